@@ -1,0 +1,1 @@
+"""What every layer needs: errors, progress, threads, memory, files and compiling."""
