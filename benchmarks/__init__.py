@@ -1,0 +1,1 @@
+"""widemargin beside its rivals: `python -m benchmarks --help`."""
