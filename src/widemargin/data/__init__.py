@@ -1,0 +1,1 @@
+"""From files and frames to rows of features: readers, columns, scaling, labels, examples."""
