@@ -130,6 +130,7 @@ COLUMNS = {
         pl.DataFrame(COLUMNS).cast({"town": pl.Categorical, "when": pl.Datetime}),
         pd.DataFrame(COLUMNS),
         pd.DataFrame(COLUMNS).convert_dtypes(),
+        pd.DataFrame(COLUMNS).convert_dtypes().astype(object),
         pd.DataFrame(COLUMNS).astype({"town": "category", "when": "datetime64[ns]"}),
     ],
 )

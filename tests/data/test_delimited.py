@@ -36,6 +36,7 @@ SAVED_AS = {
     "thousands commas": CLEAN.replace("1200", '"1,200"').replace("1300.5", '"1,300.5"'),
     "currency and percent": CLEAN.replace("900", "$900").replace("2.25", "225%"),
     "typographic digits": CLEAN.replace("-4", "−４"),
+    "spaces and decimal commas": GERMAN.replace(";", " "),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "aligned with spaces": CLEAN.replace(",", "   ").replace("\n", " \n "),
@@ -76,6 +77,11 @@ def test_skipped_titles_and_totals_are_noted(dataset_of, notes):
     assert "totals on line 7" in notes[1]
 
 
+def test_header_of_bare_numbers_is_noted(dataset_of, notes):
+    dataset_of("0,1,2,3\n" + BODY)
+    assert "took the numbers on line 1 for column names" in notes[0]
+
+
 @pytest.mark.parametrize(
     ("content", "named"),
     [
@@ -85,6 +91,9 @@ def test_skipped_titles_and_totals_are_noted(dataset_of, notes):
         ("400,410,420,kind\n.1,.2,.3,a\n.3,.2,.1,b\n.1,.1,.1,a\n.2,.2,.2,b\n", True),
         ("1,2,3,a\n3,2,1,b\n1,1,1,a\n", False),
         ("2024-01-31 10:00,5,a\n2024-02-01 11:30,6,b\n", False),
+        ("0,1,kind\n.5,.7,a\n.3,.4,b\n.6,.6,a\n.1,.1,b\n", True),
+        ("1,5,7,rare\n3,2,1,b\n1,1,1,b\n", False),
+        ("a|b,1,u\nb|c,2,v\n", False),
         (",,1,a\n3,2,1,b\n1,1,1,a\n", False),
     ],
 )

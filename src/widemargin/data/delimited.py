@@ -47,6 +47,9 @@ def read_delimited(text: str, source: str, expected_names: Sequence[str] | None 
     _note_lines_left_out(records, top, end, source)
 
     header = records.row(top) if named else []
+    if named and not read_numbers(pl.Series(header, dtype=pl.String)).unreadable.any():
+        line = records.lines[top]
+        progress.current().note(f"{source}: took the numbers on line {line} for column names.")
     names = distinct_names((header + [None] * width)[:width])
     frame = pl.DataFrame([records.column(j, body).alias(name) for j, name in enumerate(names)])
     decimal_mark = shown_decimal_mark(

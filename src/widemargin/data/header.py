@@ -1,16 +1,16 @@
 """Whether a table's first row names its columns."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from widemargin.base.arrays import Array
 from widemargin.data.cells import fold, read_numbers, read_words
 from widemargin.data.dates import read_dates
 
-# One or two numbers rise from left to right by chance.
-_FEWEST_NUMBERED_NAMES = 3
+# Fewer numbers than this may rise from left to right by chance, unless by equal steps.
+_SURELY_ORDERED = 8
 
 
 def is_header(columns: list[pl.Series], expected_names: Sequence[str] | None) -> bool:
@@ -32,8 +32,7 @@ def is_header(columns: list[pl.Series], expected_names: Sequence[str] | None) ->
 
     numeric = np.array([_holds_quantities(column[1:]) for column in columns])
     numbers = top_numbers.values[np.isfinite(top_numbers.values)]
-    # Years, wavelengths and the default names of pandas are numbers, but in order.
-    in_order = len(numbers) >= _FEWEST_NUMBERED_NAMES and all(a < b for a, b in pairwise(numbers))
+    in_order = _could_be_names(numbers)
     if (is_word & numeric).any():
         return in_order or (is_word & numeric).sum() >= len(numbers)
 
@@ -44,8 +43,19 @@ def is_header(columns: list[pl.Series], expected_names: Sequence[str] | None) ->
         return expected_names is None and 2 * sum(recurs) < len(recurs)
     if not in_order or any(recurs):
         return False
-    above_categories = any(2 * words.n_unique() <= len(words) for words in below.values())
-    return above_categories or np.array_equal(numbers, np.arange(len(numbers)))
+    if len(numbers) > 2 and np.array_equal(numbers, range(len(numbers))):
+        return True
+    return expected_names is None and any(2 * w.n_unique() <= len(w) for w in below.values())
+
+
+def _could_be_names(numbers: Array) -> bool:
+    """Years, wavelengths and the default names of pandas are numbers, but in order."""
+    steps = np.diff(numbers)
+    if len(steps) == 0 or (steps <= 0).any():
+        return False
+    if len(steps) == 1:
+        return numbers.tolist() == [0, 1]
+    return len(numbers) >= _SURELY_ORDERED or bool((steps == steps[0]).all())
 
 
 def _holds_quantities(cells: pl.Series) -> bool:

@@ -46,7 +46,7 @@ def as_table(array: Array) -> Table:
 def as_cells(column: Any) -> pl.Series:
     """One column of a table: numbers and booleans keep their type, and the rest is text."""
     if not isinstance(column, pl.Series):
-        if hasattr(column, "isna") and not isinstance(column.dtype, np.dtype):
+        if hasattr(column, "isna") and not _is_plain_number(column.dtype):
             column = column.to_numpy(dtype=object, na_value=None)
         values = np.asarray(column)
         if values.ndim != 1:
@@ -74,6 +74,10 @@ def with_labels(rows: Rows, labels: Any) -> Rows:
         return replace(rows, labels=cells)
     name = distinct_names([*rows.frame.columns, "label" if rows.named else None])[-1]
     return replace(rows, frame=rows.frame.with_columns(cells.alias(name)))
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
 def _from_objects(values: Array) -> pl.Series:

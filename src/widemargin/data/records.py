@@ -1,6 +1,7 @@
 """Splitting delimited text into records of cells."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ import polars as pl
 from widemargin.base.arrays import Array
 from widemargin.base.errors import InputError
 
-# The rarer a mark is inside cells, the earlier it stands, since the first wins a tie.
-_SEPARATORS = "\t;|,"
+# The first wins a tie, so those that come with decimal commas stand before the comma.
+_SEPARATORS = "\t;,|"
 # Enough lines to outnumber any title, and few enough to read at once.
 SAMPLE_LINES = 200
 
@@ -64,9 +65,8 @@ def find_separator(text: str) -> str:
     shares = {mark: _share_cut_evenly(lines, mark) for mark in _SEPARATORS}
     best = max(shares, key=shares.__getitem__)
     # Spaces are so common inside cells that they count only where no other mark does well.
-    if shares[best] < 0.5 <= _share_cut_evenly(lines, " "):
-        return " "
-    return best
+    doubtful = shares[best] < 0.5 or (best == "," and _commas_are_decimal(lines))
+    return " " if doubtful and _share_cut_evenly(lines, " ") >= 0.5 else best
 
 
 def split_records(text: str, separator: str, source: str) -> Records:
@@ -87,6 +87,11 @@ def _lines(text: str) -> Iterator[str]:
         end = text.find("\n", start) + 1 or len(text)
         yield text[start:end]
         start = end
+
+
+def _commas_are_decimal(lines: list[str]) -> bool:
+    words = (word for line in lines for word in line.split() if "," in word)
+    return all(re.fullmatch(r"[-+]?\d+,\d+", word) for word in words)
 
 
 def _share_cut_evenly(lines: list[str], separator: str) -> float:
