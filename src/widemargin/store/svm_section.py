@@ -7,7 +7,8 @@ import numpy as np
 
 from widemargin.base.arrays import Array, Matrix, is_sparse
 from widemargin.kernels.kernel import KERNEL_NAMES, Kernel
-from widemargin.models.svm import Scheme, SVMModel
+from widemargin.models.decisions import Scheme
+from widemargin.models.svm import SVMModel
 from widemargin.store.checks import choice, entry, floats, indices, require
 
 

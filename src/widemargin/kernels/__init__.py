@@ -1,0 +1,1 @@
+"""What a kernel is, and blocks of it."""

@@ -1,0 +1,237 @@
+"""Kernel values, a tile at a time: products, then the kernel, then their use, all in cache.
+
+The *columns* of a block are packed, a chunk at a time, into panels that hold one feature of many
+columns side by side. A tile is TILE_ROWS rows by one panel. Everything runs in the precision of
+the operands.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.base.arrays import Array
+from widemargin.base.compile import compiled
+from widemargin.base.simd import (
+    PANEL_BYTES,
+    exp,
+    filled,
+    load,
+    load_panel,
+    maximum,
+    minimum,
+    store,
+    where,
+    widen,
+)
+from widemargin.kernels.kernel import KERNEL_NAMES, SAME_POINT
+from widemargin.kernels.points import Operand
+
+TILE_ROWS = 24
+_DOUBLES = PANEL_BYTES // 8
+_POLY, _RBF, _SIGMOID = map(KERNEL_NAMES.index, ("poly", "rbf", "sigmoid"))
+_VANISHING = -46.0  # exp of less is flushed to zero, since denormal numbers are slow.
+
+
+class Formula(NamedTuple):
+    """A kernel for compiled code. `kind` is its position in KERNEL_NAMES."""
+
+    kind: int
+    gamma: float
+    degree: int
+    coef0: float
+
+
+class Scratch(NamedTuple):
+    """One thread's buffers."""
+
+    panels: Array
+    """Of shape (panels, slots, lanes), and all zero between chunks of sparse columns."""
+    norms: Array
+    slots: Array
+    """For sparse rows, each feature's slot in the panels; 0, which stays zero, if it has none."""
+    tile: Array
+
+
+@compiled
+def fill(
+    points: Operand,
+    rows: Array,
+    columns: Array,
+    formula: Formula,
+    shift: float,
+    known: Array,
+    out: Array,
+    first_row: int,
+    scratch: Scratch,
+    stop: Array,
+) -> None:
+    """Write K(rows, columns) − shift into a stored matrix, from its `first_row` on.
+
+    `known`, unless empty, is a stored matrix of the same products in two planes.
+    """
+    tile, chunk = scratch.tile, len(scratch.norms)
+    for left in range(0, len(columns), chunk):
+        packed = columns[left : left + chunk]
+        _pack(points, packed[: 0 if len(known) else chunk], scratch)
+        for k in range(len(packed)):
+            scratch.norms[k] = points.norms[packed[k]]
+        for top in range(0, len(rows), TILE_ROWS):
+            if stop[0]:
+                return
+            group = rows[top : top + TILE_ROWS]
+            for offset in range(0, len(packed), _DOUBLES):
+                row, column = first_row + top, left + offset
+                if len(known):
+                    for r in range(len(group)):
+                        high = widen(load(known, (0, row + r, column), _DOUBLES))
+                        low = widen(load(known, (1, row + r, column), _DOUBLES))
+                        store(tile, (r, 0), high + low)
+                else:
+                    _multiply(points, group, scratch.panels[offset // _DOUBLES], scratch)
+                _apply(formula, points.norms, group, offset, scratch)
+                for r in range(len(group)):
+                    value = load_panel(tile, (r, 0)) - shift
+                    for plane in range(len(out)):
+                        store(out, (plane, row + r, column), value)
+                        value -= widen(load(out, (plane, row + r, column), _DOUBLES))
+        _unpack(points, packed, scratch)
+    for plane in range(len(out)):
+        for row in range(first_row, first_row + len(rows)):
+            for column in range(len(columns), out.shape[2]):
+                out[plane, row, column] = 0.0
+
+
+@compiled
+def expand(
+    vectors: Operand,
+    rows: Array,
+    weights: Array,
+    segments: Array,
+    targets: Array,
+    points: Operand,
+    columns: Array,
+    formula: Formula,
+    out: Array,
+    first_column: int,
+    scratch: Scratch,
+    stop: Array,
+) -> None:
+    """Add weighted sums of kernel rows to `out`, from its `first_column` on.
+
+    Rows segments[s] to segments[s + 1], with the weights in column k, go to out[targets[s, k]].
+    """
+    tile, chunk = scratch.tile, len(scratch.norms)
+    lanes = tile.shape[1]
+    for left in range(0, len(columns), chunk):
+        packed = columns[left : left + chunk]
+        _pack(points, packed, scratch)
+        for k in range(len(packed)):
+            scratch.norms[k] = points.norms[packed[k]]
+        for segment in range(len(targets)):
+            for top in range(segments[segment], segments[segment + 1], TILE_ROWS):
+                if stop[0]:
+                    return
+                group = rows[top : min(top + TILE_ROWS, segments[segment + 1])]
+                for offset in range(0, len(packed), lanes):
+                    _multiply(vectors, group, scratch.panels[offset // lanes], scratch)
+                    _apply(formula, vectors.norms, group, offset, scratch)
+                    for k in range(weights.shape[1]):
+                        sums = load_panel(tile, (0, 0)) * weights[top, k]
+                        for r in range(1, len(group)):
+                            sums += load_panel(tile, (r, 0)) * weights[top + r, k]
+                        place = (targets[segment, k], first_column + left + offset)
+                        store(tile, (TILE_ROWS, 0), sums)
+                        for lane in range(0, lanes, _DOUBLES):
+                            at = (place[0], place[1] + lane)
+                            part = widen(load(tile, (TILE_ROWS, lane), _DOUBLES))
+                            store(out, at, load(out, at, _DOUBLES) + part)
+        _unpack(points, packed, scratch)
+
+
+@compiled
+def _pack(points: Operand, columns: Array, scratch: Scratch) -> None:
+    lanes, used = scratch.tile.shape[1], 0
+    for k in range(len(columns)):
+        panel, lane = scratch.panels[k // lanes], np.uint64(k % lanes)
+        first, last = points.starts[columns[k]], points.starts[columns[k] + 1]
+        values = points.values[first:last]
+        if points.dense:
+            for feature in range(len(values)):
+                panel[feature, lane] = values[feature]
+            continue
+        features = points.features[first:last]
+        for at in range(len(values)):
+            if not scratch.slots[features[at]]:
+                scratch.slots[features[at]] = used = used + 1
+            panel[scratch.slots[features[at]], lane] = values[at]
+
+
+@compiled
+def _unpack(points: Operand, columns: Array, scratch: Scratch) -> None:
+    """Leave the panels and slots as sparse columns found them."""
+    if points.dense:
+        return
+    lanes = scratch.tile.shape[1]
+    for k in range(len(columns)):
+        panel, lane = scratch.panels[k // lanes], np.uint64(k % lanes)
+        for feature in points.features[points.starts[columns[k]] : points.starts[columns[k] + 1]]:
+            panel[scratch.slots[feature], lane] = 0.0
+    for column in columns:
+        for feature in points.features[points.starts[column] : points.starts[column + 1]]:
+            scratch.slots[feature] = 0
+
+
+@compiled
+def _multiply(points: Operand, rows: Array, panel: Array, scratch: Scratch) -> None:
+    """tile[r] = the products of rows[r] with the panel's columns."""
+    tile, values, starts, last = scratch.tile, points.values, points.starts, len(rows) - 1
+    zero = filled(load_panel(tile, (0, 0)), 0.0)
+    if not points.dense:
+        for r in range(len(rows)):
+            even = odd = zero
+            for at in range(np.uint64(starts[rows[r]]), np.uint64(starts[rows[r] + 1])):
+                column = load_panel(panel, (scratch.slots[points.features[at]], 0))
+                even, odd = odd, even + column * values[at]
+            store(tile, (r, 0), even + odd)
+        return
+    for r in range(0, len(rows), 6):
+        a0, a1 = values[starts[rows[r]] :], values[starts[rows[min(r + 1, last)]] :]
+        a2, a3 = values[starts[rows[min(r + 2, last)]] :], values[starts[rows[min(r + 3, last)]] :]
+        a4, a5 = values[starts[rows[min(r + 4, last)]] :], values[starts[rows[min(r + 5, last)]] :]
+        s0 = s1 = s2 = s3 = s4 = s5 = zero
+        for k in range(len(panel)):
+            column = load_panel(panel, (k, 0))
+            s0, s1, s2 = s0 + column * a0[k], s1 + column * a1[k], s2 + column * a2[k]
+            s3, s4, s5 = s3 + column * a3[k], s4 + column * a4[k], s5 + column * a5[k]
+        store(tile, (r, 0), s0)
+        store(tile, (r + 1, 0), s1)
+        store(tile, (r + 2, 0), s2)
+        store(tile, (r + 3, 0), s3)
+        store(tile, (r + 4, 0), s4)
+        store(tile, (r + 5, 0), s5)
+
+
+@compiled
+def _apply(formula: Formula, norms: Array, rows: Array, offset: int, scratch: Scratch) -> None:
+    """Turn the tile's products into kernel values, as `Kernel.values` does."""
+    tile, gamma = scratch.tile, formula.gamma
+    if formula.kind == _RBF:
+        column_norms = load_panel(scratch.norms, offset)
+        for r in range(len(rows)):
+            both = column_norms + norms[rows[r]]
+            distance = both - load_panel(tile, (r, 0)) * 2.0
+            power = where(distance > both * SAME_POINT, distance * -gamma, 0.0)
+            store(tile, (r, 0), where(power > _VANISHING, exp(power), 0.0))
+    elif formula.kind == _POLY:
+        for r in range(len(rows)):
+            base = load_panel(tile, (r, 0)) * gamma + formula.coef0
+            value, degree = filled(base, 1.0), formula.degree
+            while degree:
+                if degree & 1:
+                    value = value * base
+                base, degree = base * base, degree >> 1
+            store(tile, (r, 0), value)
+    elif formula.kind == _SIGMOID:
+        for r in range(len(rows)):
+            twice = load_panel(tile, (r, 0)) * (2 * gamma) + 2 * formula.coef0
+            store(tile, (r, 0), 1.0 - 2.0 / (exp(maximum(minimum(twice, 40.0), -40.0)) + 1.0))

@@ -1,0 +1,113 @@
+"""Following one path of C on one fold, and recording its cells as scikit-learn's searches do."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from widemargin.base import progress
+from widemargin.base.arrays import Array
+from widemargin.base.errors import InputError
+from widemargin.kernels.kernel import Kernel
+from widemargin.models.decisions import Tally
+from widemargin.search.judge import Judge, Score
+from widemargin.search.views import Fold, Path, View
+from widemargin.solver.problem import OPTIMAL, Batch, Solutions
+from widemargin.solver.solver import Solver
+from widemargin.solver.stored import NO_ROWS
+from widemargin.svm.setting import Targets
+from widemargin.svm.training import Fit, assemble, shortfall
+
+Cell = dict[str, Any]
+ScoreFit = Callable[[int, View, Fold, Targets, Fit, Array], Score]
+"""Scores a candidate's fitted model on some rows of the user's data."""
+
+_VALUES_AT_ONCE = 2**20  # Of machines on held-out rows; many classes would make billions.
+
+
+@dataclass
+class Cells:
+    """The results of a search so far, by candidate number and fold number."""
+
+    judge: Judge
+    with_train_scores: bool
+    score_fit: ScoreFit | None
+    """Given where the scorers need a real estimator."""
+    results: dict[tuple[int, int], Cell] = field(default_factory=dict)
+    shortfalls: list[str] = field(default_factory=list)
+
+    def follow(self, view: View, kernel: Kernel, path: Path, solver: Solver) -> None:
+        started, (fold, family) = time.perf_counter(), path
+        try:
+            targets, batch = view.problems(path)
+        except InputError:
+            return
+        on_kernel = batch._replace(rows=view.places[fold.train_in_view][batch.rows])
+        sides = {"test_scores": (fold.test, fold.test_in_view)}
+        if self.with_train_scores:
+            sides["train_scores"] = (fold.train, fold.train_as_scored)
+
+        scores: dict[str, list[Score]] = {name: [] for name in sides}
+        if self.score_fit is None:
+            probes = view.places[np.concatenate([in_view for _, in_view in sides.values()])]
+            tally = self._tally(path, targets, on_kernel, probes, solver)
+            solved, ties = time.perf_counter(), family.setting.break_ties
+            spans = (slice(len(fold.test)), slice(len(fold.test), None))
+            for (name, (rows, _)), span in zip(sides.items(), spans, strict=False):
+                by_scale = self.judge.score_answers(tally, span, targets.classes, ties, rows)
+                scores[name] = [by_scale[s] for _, s in family.members]
+        else:
+            solutions = self._solve(path, on_kernel, NO_ROWS, solver)
+            solved, X = time.perf_counter(), view.X[fold.train_in_view]
+            for number, s in family.members:
+                setting = replace(family.setting, C=family.scales[s])
+                one = Solutions(*(part[s : s + 1] for part in solutions))
+                fit = assemble(setting, kernel, X, targets, on_kernel, batch.rows, one, solver)
+                for name, (rows, _) in sides.items():
+                    scores[name].append(self.score_fit(number, view, fold, targets, fit, rows))
+
+        count = len(family.members)
+        shared = {
+            "fit_error": None,
+            "n_test_samples": len(fold.test),
+            "fit_time": (solved - started) / count,
+            "score_time": (time.perf_counter() - solved) / count,
+        }
+        for k, (number, _) in enumerate(family.members):
+            self.results[number, fold.number] = shared | {name: scores[name][k] for name in sides}
+        progress.current().advance(count)
+
+    def _tally(
+        self, path: Path, targets: Targets, batch: Batch, probes: Array, solver: Solver
+    ) -> Tally:
+        setting, classes = path.family.setting, targets.class_count
+        with_scores = self.judge.needs_scores or setting.break_ties
+        tally = Tally(setting.formulation.scheme(classes), classes, with_scores)
+        most = _VALUES_AT_ONCE // (len(path.family.scales) * len(probes) + 1)
+        for part in _by_first_class(batch, classes, most) if tally.voting else [batch]:
+            solutions = self._solve(path, part, probes, solver)
+            factor, intercept = setting.formulation.outputs(solutions.reports)
+            values = solutions.probed
+            if (factor != 1).any():
+                values *= factor[..., None]
+            values += intercept[..., None]
+            tally.add(values)
+        return tally
+
+    def _solve(self, path: Path, batch: Batch, probes: Array, solver: Solver) -> Solutions:
+        limits = path.family.setting.limits
+        solutions = solver.path(batch, path.family.scales, limits, probes)
+        if (solutions.reports["status"] != OPTIMAL).any():
+            self.shortfalls.append(shortfall(solutions.reports, limits.tol) or "")
+        return solutions
+
+
+def _by_first_class(batch: Batch, classes: int, most: int) -> Iterator[Batch]:
+    """The pairs in runs of about `most`, each of which ends where a first class does."""
+    first = 0
+    for last in np.cumsum(np.arange(classes - 1, 0, -1)):
+        if last - first >= most or last == batch.size:
+            yield batch.part(first, last)
+            first = last

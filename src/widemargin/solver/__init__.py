@@ -1,0 +1,1 @@
+"""The one dual QP solver. It knows no labels, folds or files."""

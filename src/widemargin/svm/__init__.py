@@ -1,0 +1,1 @@
+"""Each SVM as a reduction to the solver's QP; many classes; probabilities."""
