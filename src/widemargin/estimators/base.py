@@ -1,6 +1,7 @@
 """What the five SVM estimators share: validation, the call down, and the fitted attributes."""
 
 import warnings
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -30,7 +31,7 @@ from widemargin.svm.formulations import Formulation, Kind
 from widemargin.svm.setting import Setting, Targets
 from widemargin.svm.training import Fit, call_kernel, shortfall, train
 
-AS_FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+_AS_FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 N_JOBS = [
     None,
     Interval(Integral, None, -1, closed="right"),
@@ -50,8 +51,8 @@ def keep_arguments(estimator: BaseEstimator, arguments: dict[str, Any]) -> None:
     vars(estimator).update((name, value) for name, value in arguments.items() if name != "self")
 
 
-def setting_of(kind: Kind, params: dict[str, Any]) -> Setting:
-    """The setting for an estimator's parameters, be it ours or scikit-learn's."""
+def setting_of(kind: Kind, params: Mapping[str, Any]) -> Setting:
+    """The setting for an estimator's parameters."""
     formulation = Formulation(
         kind, params.get("nu", 0.0), params.get("epsilon", 0.0), params.get("multiclass", "ovo")
     )
@@ -65,7 +66,7 @@ def setting_of(kind: Kind, params: dict[str, Any]) -> Setting:
         min(float(params.get("C", 1.0)), _HARD_MARGIN),
         Limits(tol) if max_iter < 0 else Limits(tol, max_iter),
         params.get("class_weight"),
-        params.get("probability") in (True,),
+        bool(params.get("probability")),
         params.get("random_state"),
         bool(params.get("break_ties")),
     )
@@ -87,6 +88,7 @@ def as_targets(kind: Kind, X: Any, y: Any) -> Array:
 
 
 def as_weights(sample_weight: Any, y: Array) -> Array:
+    """A weight for each of the targets; ones for None."""
     return _check_sample_weight(sample_weight, y, dtype=np.float64)
 
 
@@ -106,7 +108,7 @@ class BaseSVM(BaseEstimator):
         if not callable(self.kernel):
             if self.kernel == "precomputed" and is_sparse(X):
                 raise TypeError("Sparse precomputed kernels are not supported.")
-            X = _without_duplicates(validate_data(self, X, **AS_FEATURES))
+            X = validated(self, X, reset=True)
         y = as_targets(self._kind, X, y)
         targets = Targets.of(y, setting.formulation.classifies, as_weights(sample_weight, y))
         fit = train(setting, X, targets, budget_bytes(self.cache_size), thread_count(self.n_jobs))
@@ -156,17 +158,17 @@ class BaseSVM(BaseEstimator):
         check_is_fitted(self, "model_")
         if self._training_rows is not None:
             return call_kernel(self.kernel, X, self._training_rows)
-        plain = (
-            type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == self.shape_fit_[1:]
-        )
-        if (
-            plain
-            and len(X) == 1
+        if self._is_one_plain_row(X):
+            return X  # The full check would take longer than the answer.
+        return validated(self, X, reset=False)
+
+    def _is_one_plain_row(self, X: Any) -> bool:
+        return (
+            type(X) is np.ndarray
+            and (X.dtype, X.shape) == (np.float64, (1, self.n_features_in_))
             and not hasattr(self, "feature_names_in_")
-            and np.isfinite(X).all()
-        ):
-            return X  # For one row, the full check would take longer than the answer.
-        return _without_duplicates(validate_data(self, X, reset=False, **AS_FEATURES))
+            and bool(np.isfinite(X).all())
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -180,7 +182,12 @@ class BaseSVM(BaseEstimator):
 
 def as_features(X: Any) -> Matrix:
     """Rows as `fit` would take them."""
-    return _without_duplicates(check_array(X, **AS_FEATURES))
+    return _without_duplicates(check_array(X, **_AS_FEATURES))
+
+
+def validated(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
+    """`as_features`, with the columns recorded on the estimator or else held to its record."""
+    return _without_duplicates(validate_data(estimator, X, reset=reset, **_AS_FEATURES))
 
 
 def _without_duplicates(X: Matrix) -> Matrix:

@@ -93,7 +93,8 @@ class SVC(_Classifier):
     Examples
     --------
     >>> from widemargin import SVC
-    >>> SVC().fit([[0, 0], [1, 1], [4, 4], [5, 5]], ["near", "near", "far", "far"]).predict([[4, 5]])
+    >>> model = SVC().fit([[0, 0], [1, 1], [4, 4], [5, 5]], ["near", "near", "far", "far"])
+    >>> model.predict([[4, 5]])
     array(['far'], dtype='<U4')
     """
 

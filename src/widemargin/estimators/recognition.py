@@ -1,6 +1,5 @@
 """Finding, among a search's candidates, the kernel SVMs whose work can be shared."""
 
-from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,7 +25,7 @@ _OURS: dict[type, type[BaseSVM]] = {
 
 @dataclass
 class Template:
-    """An SVM, perhaps behind a pipeline's steps, and the candidates that set only its parameters."""
+    """An SVM, perhaps behind a pipeline's steps, and the candidates that differ only in it."""
 
     ours: type[BaseSVM]
     pipeline: Pipeline | None
@@ -45,10 +44,7 @@ class Template:
 
     def estimator(self, number: int) -> BaseSVM:
         """A candidate's SVM, unfitted."""
-        values = self.parameters[number]
-        if "probability" in values:
-            values = values | {"probability": values["probability"] in (True,)}
-        return self.ours(**values)
+        return self.ours(**self.parameters[number])
 
 
 def is_kernel_svm(estimator: Any) -> bool:
@@ -58,32 +54,41 @@ def is_kernel_svm(estimator: Any) -> bool:
 def recognise(estimator: Any, candidates: list[dict[str, Any]]) -> list[Template]:
     """Candidates that are left out are not such SVMs, or have parameters that are wrong."""
     prefix = _prefix(estimator)
-    alike: dict[Hashable, list[int]] = defaultdict(list)
+    groups: dict[Hashable, tuple[dict[str, Any], dict[int, dict[str, Any]]]] = {}
     for number, candidate in enumerate(candidates):
-        others = (item for item in candidate.items() if not item[0].startswith(prefix))
-        alike[frozenset((name, id(value)) for name, value in others)].append(number)
+        own = {k.removeprefix(prefix): v for k, v in candidate.items() if k.startswith(prefix)}
+        others = {k: v for k, v in candidate.items() if not k.startswith(prefix)}
+        key = frozenset((name, id(value)) for name, value in others.items())
+        groups.setdefault(key, (others, {}))[1][number] = own
 
     templates = []
-    for numbers in alike.values():
-        others = {k: v for k, v in candidates[numbers[0]].items() if not k.startswith(prefix)}
+    for others, members in groups.values():  # One clone for each group, and none for each cell.
         whole = clone(estimator).set_params(**clone(others, safe=False))
-        pipeline = whole if type(whole) is Pipeline else None
-        last = whole.steps[-1][1] if pipeline else whole
-        if not is_kernel_svm(last) or _prefix(whole) != prefix:
-            continue
-        template, defaults = Template(_OURS[type(last)], pipeline), last.get_params(deep=False)
-        if isinstance(last, BaseSVM):
-            template.cache_size, template.n_jobs = last.cache_size, last.n_jobs
-        check = _Checker(last)
-        for number in numbers:
-            own = {k[len(prefix) :]: v for k, v in candidates[number].items() if k not in others}
-            values = defaults | own
-            raw_rows = callable(values["kernel"]) or values["kernel"] == "precomputed"
-            if len(values) == len(defaults) and check(values) and not (pipeline and raw_rows):
-                template.parameters[number] = values
-        if template.parameters:
+        if _prefix(whole) == prefix and (template := _template(whole, members)):
             templates.append(template)
     return templates
+
+
+def _template(whole: Any, members: dict[int, dict[str, Any]]) -> Template | None:
+    """`members` holds what each candidate sets on the SVM that `whole` is, or ends in."""
+    pipeline = whole if type(whole) is Pipeline else None
+    last = whole.steps[-1][1] if pipeline else whole
+    if not is_kernel_svm(last):
+        return None
+    template = Template(_OURS[type(last)], pipeline)
+    if isinstance(last, BaseSVM):
+        template.cache_size, template.n_jobs = last.cache_size, last.n_jobs
+    defaults, is_valid = last.get_params(deep=False), _Checker(last)
+    for number, own in members.items():
+        values = defaults | own
+        if not (own.keys() <= defaults.keys() and is_valid(values)):
+            continue
+        if pipeline and (callable(values["kernel"]) or values["kernel"] == "precomputed"):
+            continue  # The steps' output need not be features then.
+        if values.get("probability") == "deprecated":  # scikit-learn's default
+            values["probability"] = False
+        template.parameters[number] = values
+    return template if template.parameters else None
 
 
 def _prefix(estimator: Any) -> str:

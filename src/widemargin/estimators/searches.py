@@ -24,6 +24,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import _check_method_params, indexable
 
 from widemargin.base import progress
+from widemargin.data.wording import counted
 from widemargin.estimators.base import keep_arguments
 from widemargin.estimators.recognition import is_kernel_svm, recognise
 from widemargin.estimators.sharing import Job, share
@@ -46,10 +47,7 @@ class _SharingSearch(BaseSearchCV):
         the estimator's `fit`.
         """
         started = time.monotonic()
-        # A pipeline's last step may itself be searched over, so any pipeline is looked into.
-        if not (type(self.estimator) is Pipeline or is_kernel_svm(self.estimator)) or getattr(
-            self, "_skl_callbacks", None
-        ):
+        if not self._may_share():
             self._say("No work is shared: searching as scikit-learn does.")
             return super().fit(X, y, **params)
 
@@ -84,20 +82,25 @@ class _SharingSearch(BaseSearchCV):
             self._refit(job)
         return self
 
+    def _may_share(self) -> bool:
+        if getattr(self, "_skl_callbacks", None):  # They expect to hear of every single fit.
+            return False
+        # A pipeline's last step may itself be searched over, so any pipeline is looked into.
+        return type(self.estimator) is Pipeline or is_kernel_svm(self.estimator)
+
     def _evaluate(self, job: Job, candidates: list[dict[str, Any]]) -> list[Cell]:
         """Every candidate's result on every fold."""
-        folds, total = len(job.splits), len(candidates) * len(job.splits)
-        self._say(
-            f"Fitting {folds} folds for each of {len(candidates)} candidates, totalling {total} fits"
-        )
-        progress.current().begin(f"Trying {len(candidates)} cells on {folds} folds", total)
+        folds, count = len(job.splits), len(candidates)
+        total = folds * count
+        self._say(f"Fitting {folds} folds for each of {count} candidates, totalling {total} fits")
+        progress.current().begin(f"Trying {counted(count, 'cell')} on {folds} folds", total)
         shared = share(job, recognise(self.estimator, candidates))
         results = shared.results if shared else {}
         self._say(f"Work was shared between {len(results)} of the {total} fits.")
         if shared and shared.shortfalls:
             warnings.warn(shared.shortfalls[0], ConvergenceWarning, stacklevel=4)
 
-        places = list(product(range(len(candidates)), range(folds)))
+        places = list(product(range(count), range(folds)))
         rest = [place for place in places if place not in results]
         if rest and results and job.out_of_time():
             results |= dict.fromkeys(rest, _unfinished(next(iter(results.values()))))
@@ -155,7 +158,8 @@ def _unfinished(like: Cell) -> Cell:
     """A cell that time ran out for, with NaN for each score."""
     cell = like | {"fit_time": 0.0, "score_time": 0.0}
     for name in {"test_scores", "train_scores"} & set(cell):
-        cell[name] = dict.fromkeys(cell[name], np.nan) if isinstance(cell[name], dict) else np.nan
+        scores = like[name]
+        cell[name] = dict.fromkeys(scores, np.nan) if isinstance(scores, dict) else np.nan
     return cell
 
 

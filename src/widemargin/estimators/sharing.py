@@ -1,8 +1,9 @@
 """Working out a search's cells on shared kernel matrices, from scikit-learn's objects."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -25,8 +26,8 @@ from widemargin.search.judge import Judge, Score
 from widemargin.search.schedule import Schedule
 from widemargin.search.views import Fold, View
 from widemargin.svm.formulations import Formulation
-from widemargin.svm.setting import Targets
-from widemargin.svm.training import Fit
+from widemargin.svm.setting import Setting, Targets
+from widemargin.svm.training import Fit, call_kernel
 
 
 @dataclass
@@ -52,7 +53,7 @@ def share(job: Job, templates: list[Template]) -> Cells | None:
     """The cells that could be worked out. Any that fails is left out, for a plain fit to report."""
     kinds = [template.ours._kind for template in templates]
     if len({(Formulation(kind).classifies, kind == "one_class") for kind in kinds}) != 1:
-        return None
+        return None  # No SVM at all, or SVMs that read y in different ways.
     prefix, step_params = templates[0].prefix, dict(job.fit_params)
     try:
         y = as_targets(kinds[0], job.X, job.y)
@@ -60,7 +61,7 @@ def share(job: Job, templates: list[Template]) -> Cells | None:
     except (TypeError, ValueError):
         return None
     if any(name.startswith(prefix) or "__" not in name for name in step_params):
-        return None
+        return None  # An argument that is neither the SVM's weights nor for an earlier step.
     return _Sharing(job, templates, y, weights, step_params).run()
 
 
@@ -73,7 +74,12 @@ class _Sharing:
         self.owners = {number: each for each in templates for number in each.parameters}
         self.config = sklearn.get_config()
         everything = np.arange(len(y))  # A splitter may give masks, lists or negative positions.
-        self.splits = [(everything[train], everything[test]) for train, test in job.splits]
+        splits = [(everything[train], everything[test]) for train, test in job.splits]
+        self.folds = [
+            Fold(number, train, test, train, test, train)
+            for number, (train, test) in enumerate(splits)
+            if len(train) and len(test)
+        ]
 
     def run(self) -> Cells:
         job, first = self.job, self.templates[0]
@@ -94,40 +100,47 @@ class _Sharing:
         timed = job.deadline is not None
         schedule = Schedule(cells.follow, budget_bytes(first.cache_size), workers, timed)
         threads.run(schedule.tasks(self._views()), workers, self._out_of_time if timed else None)
-        del self.cells
+        del self.cells  # It refers back to this object, which would keep the rows alive.
         return cells
 
     def _out_of_time(self) -> bool:
         """Whether the deadline has passed, and some candidate has all its folds."""
-        folds = range(len(self.splits))
+        folds = range(len(self.job.splits))
         return self.job.out_of_time() and any(
             all((number, fold) in self.cells.results for fold in folds) for number in self.owners
         )
 
     def _views(self) -> Iterator[View]:
-        splits = [(k, *split) for k, split in enumerate(self.splits) if all(map(len, split))]
         for template in self.templates:
-            settings, pipeline = template.settings(), template.pipeline
-            makers = [partial(self._plain_view, settings, splits)]
-            if pipeline:
-                makers = [partial(self._fold_view, pipeline, settings, *split) for split in splits]
-            for make in makers:
+            for make in self._view_makers(template):
                 try:
                     with sklearn.config_context(**self.config):
                         view = make()
-                except Exception:  # Whatever a step raises, it will raise again in the plain fit.
+                except Exception:  # Whatever a step or kernel raises, the plain fit raises again.
                     continue
                 yield view
 
-    def _plain_view(self, settings: dict, splits: list[tuple[int, Array, Array]]) -> View:
-        folds = [Fold(k, train, test, train, test, train) for k, train, test in splits]
-        return View(as_features(self.job.X), self.y, self.weights, folds, settings)
+    def _view_makers(self, template: Template) -> list[Callable[[], View]]:
+        """A view for each fold of a pipeline; otherwise one, and one for each callable kernel."""
+        settings = template.settings()
+        if template.pipeline:
+            return [partial(self._fold_view, template.pipeline, settings, f) for f in self.folds]
+        by_function: dict[Any, dict[int, Setting]] = defaultdict(dict)
+        for number, setting in settings.items():
+            if callable(setting.kernel):
+                by_function[setting.kernel][number] = replace(setting, kernel="precomputed")
+            else:
+                by_function[None][number] = setting
+        return [partial(self._whole_view, *item) for item in by_function.items()]
 
-    def _fold_view(
-        self, pipeline: Pipeline, settings: dict, number: int, train: Array, test: Array
-    ) -> View:
+    def _whole_view(self, function: Callable | None, settings: dict[int, Setting]) -> View:
+        """All rows, or their matrix under a callable kernel, which gets them as they were given."""
+        X = self.job.X if function is None else call_kernel(function, self.job.X, self.job.X)
+        return View(as_features(X), self.y, self.weights, self.folds, settings)
+
+    def _fold_view(self, pipeline: Pipeline, settings: dict[int, Setting], fold: Fold) -> View:
         """The fold's rows after the earlier steps, which are fitted on its training rows alone."""
-        job = self.job
+        job, train, test = self.job, fold.train, fold.test
         head = clone(pipeline).set_params(**{pipeline.steps[-1][0]: "passthrough"})
         params = _check_method_params(job.X, self.step_params, train)
         y = None if job.y is None else _safe_indexing(job.y, train)
@@ -135,12 +148,12 @@ class _Sharing:
         sides = [test, train] if job.with_train_scores else [test]
         parts += [head.transform(_safe_indexing(job.X, rows)) for rows in sides]
         parts = [as_features(part) for part in parts]
-        if len(parts) > 2 and not (parts[0] != parts[2]).sum():
+        if job.with_train_scores and not (parts[0] != parts[2]).sum():  # As is usual.
             parts, sides = parts[:2], sides[:1]
         stack = sparse.vstack if is_sparse(parts[0]) else np.vstack
         rows = np.concatenate([train, *sides])
-        places = np.split(np.arange(len(rows)), [len(train), len(train) + len(test)])
-        fold = Fold(number, train, test, places[0], places[1], places[2 if len(parts) > 2 else 0])
+        fitted, tested, again = np.split(np.arange(len(rows)), np.cumsum([len(train), len(test)]))
+        fold = Fold(fold.number, train, test, fitted, tested, again if len(again) else fitted)
         X = as_features(stack(parts))
         return View(X, self.y[rows], self.weights[rows], [fold], settings, head.steps[:-1])
 

@@ -1,31 +1,32 @@
 """SVMs that tune themselves."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
     RegressorMixin,
     _fit_context,
-    clone,
     is_classifier,
 )
 from sklearn.model_selection import check_cv
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from widemargin.base.arrays import Array
-from widemargin.estimators.base import AS_FEATURES, BaseSVM, as_targets, as_weights, keep_arguments
+from widemargin.estimators.base import BaseSVM, as_targets, as_weights, keep_arguments, validated
 from widemargin.estimators.classifiers import SVC, gives_probabilities
 from widemargin.estimators.regressors import SVR
 from widemargin.estimators.searches import TIME_LIMIT, GridSearchCV
 from widemargin.search.refinement import Point, refine, winner
 from widemargin.svm.setting import Targets
 
+_ROUNDING = 1e-12  # Mean scores this close differ only in the order of their sums, and rank alike.
 _GRID = [None, "array-like"]
 _CONSTRAINTS = TIME_LIMIT | {
     "kernel": [StrOptions({"rbf", "linear", "poly", "sigmoid"})],
@@ -54,43 +55,47 @@ class _Tuned(BaseEstimator):
     @_fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, and then fit the best parameters on all rows. `groups` go to the splitter."""
-        deadline = time.monotonic() + (np.inf if self.time_limit is None else self.time_limit)
-        X = validate_data(self, X, **AS_FEATURES)
-        y = as_targets(self._svm._kind, X, y)
-        classes = Targets.of(y, is_classifier(self), as_weights(sample_weight, y)).classes
-        weights = {} if sample_weight is None else {"sample_weight": as_weights(sample_weight, y)}
-        shared = self._svm().get_params().keys() & self.get_params(deep=False).keys()
-        svm = self._svm(**{name: getattr(self, name) for name in shared}, **self._fixed(y))
+        started = time.monotonic()
+        X, y = validated(self, X, reset=True), as_targets(self._svm._kind, X, y)
+        targets = Targets.of(y, is_classifier(self), as_weights(sample_weight, y))
+        weights = {} if sample_weight is None else {"sample_weight": targets.sample_weight}
         splits = list(check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y, groups))
-        axes, stages = self._axes(y), list[dict[str, Any]]()
+        common = self._svm().get_params().keys() & self.get_params(deep=False).keys()
+        svm = self._svm(**{name: getattr(self, name) for name in common}, **self._fixed(y))
+
+        search = GridSearchCV(svm, {}, scoring=self.scoring, cv=splits, refit=False)
+        self._tune(search, self._axes(y), started, partial(search.fit, X, y, **weights))
+        self.scorer_, self.n_splits_ = search.scorer_, len(splits)
+        if targets.classes is not None:
+            self.classes_ = targets.classes
+        if self.refit:
+            self.best_estimator_ = svm.set_params(**self.best_params_).fit(X, y, **weights)
+        elif hasattr(self, "best_estimator_"):
+            del self.best_estimator_
+        return self
+
+    def _tune(
+        self, search: GridSearchCV, axes: dict[str, list[float]], started: float, run: Callable
+    ) -> None:
+        """Give `search` the points of each stage and `run` it; then record the winner of all."""
+        stages: list[dict[str, Any]] = []
 
         def evaluate(points: list[Point]) -> list[float]:
-            seconds = max(deadline - time.monotonic(), 0.0)
-            if stages and not seconds:
-                return []
-            search = GridSearchCV(
-                svm,
-                [{name: [v] for name, v in zip(axes, point, strict=True)} for point in points],
-                scoring=self.scoring,
-                cv=splits,
-                refit=False,
-                time_limit=None if self.time_limit is None else seconds,
-            )
-            stages.append(search.fit(X, y, **weights).cv_results_)
-            self.scorer_ = search.scorer_
+            if self.time_limit is not None:
+                search.time_limit = max(started + self.time_limit - time.monotonic(), 0.0)
+                if stages and not search.time_limit:
+                    return []
+            search.param_grid = [
+                {name: [value] for name, value in zip(axes, point, strict=True)} for point in points
+            ]
+            stages.append(run().cv_results_)
             return stages[-1]["mean_test_score"].tolist()
 
         scores = refine(list(axes.values()), [name != "epsilon" for name in axes], evaluate)
         best = winner(scores)
-        self.cv_results_, self.n_splits_ = _joined(stages), len(splits)
+        self.cv_results_ = _joined(stages)
         self.best_index_, self.best_score_ = list(scores).index(best), scores[best]
         self.best_params_ = self.cv_results_["params"][self.best_index_]
-        if classes is not None:
-            self.classes_ = classes
-        vars(self).pop("best_estimator_", None)
-        if self.refit:
-            self.best_estimator_ = clone(svm).set_params(**self.best_params_).fit(X, y, **weights)
-        return self
 
     def predict(self, X: Any) -> Array:
         """The answers of `best_estimator_`."""
@@ -111,8 +116,7 @@ class _Tuned(BaseEstimator):
 
     def _ask(self, method: str, X: Any) -> Array:
         check_is_fitted(self, "best_estimator_", msg="This %(name)s needs a fit with refit=True.")
-        X = validate_data(self, X, reset=False, **AS_FEATURES)
-        return getattr(self.best_estimator_, method)(X)
+        return getattr(self.best_estimator_, method)(validated(self, X, reset=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -127,7 +131,8 @@ def _joined(stages: list[dict[str, Any]]) -> dict[str, Any]:
     }
     results["params"] = results["params"].tolist()
     scores = np.nan_to_num(results["mean_test_score"], nan=-np.inf)
-    results["rank_test_score"] = rankdata(-scores, method="min").astype(np.int32)
+    better = np.searchsorted(np.sort(-scores), -scores - _ROUNDING)
+    results["rank_test_score"] = (1 + better).astype(np.int32)
     return results
 
 

@@ -47,9 +47,9 @@ class Recipe:
 
     def search(self, data: Dataset, folds: list[splits.Split], seconds: float | None) -> Any:
         """An unfitted coarse-to-fine search over the parameters that are not pinned."""
+        grids: dict[str, Any] = {f"{name}s": [value] for name, value in self.pinned.items()}
         return (SVRCV if data.classes is None else SVCCV)(
-            **self._fixed(data),
-            **{f"{name}s": [value] for name, value in self.pinned.items()},
+            **self._fixed(data) | grids,
             cv=folds,
             scoring=self.metric.scorer,
             refit=False,
