@@ -18,7 +18,9 @@ def test_tuned_model_beats_the_majority_on_a_held_out_fifth_and_is_refitted_on_a
     result = widemargin.train(X * [1, 1000], Y)
     assert (result.rows, result.tuning_rows, result.test.rows) == (150, 120, 30)
     assert result.test.baseline == 0.5
-    assert result.test_score > 0.9
+    assert result.test_score > 0.8  # Of only 30 rows; the fresh ones below measure it better.
+    fresh, answers = datasets.make_moons(1000, noise=0.15, random_state=1)
+    assert (result.predict(fresh * [1, 1000]) == answers).mean() > 0.95
     np.testing.assert_allclose(result.predictor.scaling.offset, X.mean(axis=0) * [1, 1000])
 
 
