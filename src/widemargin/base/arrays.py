@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ Matrix: TypeAlias = Any
 
 PADDING = 32
 _CACHE_LINE = 64
+_kept = threading.local()
 
 
 def is_sparse(matrix: Matrix) -> bool:
@@ -27,8 +29,20 @@ def padded(count: int) -> int:
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An uninitialised array that starts on a cache line, where vector loads are fastest."""
+    """An uninitialised array that starts on a cache line, where vector loads are fastest.
+
+    A load may run one line past its end.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    raw = np.empty(size + 2 * _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def reused(name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """`aligned_empty` in the memory that this thread last used for `name`, which lasts as long as
+    the thread. The first touch of new memory can cost more than the work done in it."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if len(getattr(_kept, name, ())) < max(size, 1):
+        setattr(_kept, name, aligned_empty((max(size, 1),), np.uint8))
+    return getattr(_kept, name)[:size].view(dtype).reshape(shape)

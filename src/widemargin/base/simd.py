@@ -94,17 +94,32 @@ def load_panel(_: Any, array: Any, index: Any) -> Any:
     return vector(array, index), _loader(vector)
 
 
-@intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Write a vector from array[index] on, in the array's precision."""
+def _storer(array: Any, index: Any, vector: Any, past_cache: bool) -> Any:
     stored = Vector(array.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _address(context, builder, signature.args, values, stored)
-        builder.store(_resize(context, builder, values[2], vector, stored), pointer, align=1)
+        value = _resize(context, builder, values[2], vector, stored)
+        whole_lines = past_cache and stored.lanes * array.dtype.bitwidth >= 512
+        instruction = builder.store(value, pointer, align=64 if whole_lines else 1)
+        if whole_lines:
+            hint = builder.module.add_metadata([cgutils.int32_t(1)])
+            instruction.set_metadata("nontemporal", hint)
         return context.get_dummy_value()
 
     return types.none(array, index, vector), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector from array[index] on, in the array's precision."""
+    return _storer(array, index, vector, past_cache=False)
+
+
+@intrinsic
+def stream(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`store` at the start of a cache line, without first reading the line into the cache."""
+    return _storer(array, index, vector, past_cache=True)
 
 
 def _resize(context: Any, builder: Any, value: Any, old: Vector, new: Vector) -> Any:
@@ -112,6 +127,21 @@ def _resize(context: Any, builder: Any, value: Any, old: Vector, new: Vector) ->
         return value
     convert = builder.fpext if new.scalar == types.float64 else builder.fptrunc
     return convert(value, context.get_value_type(new))
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching the cache line of array[index], which may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _address(context, builder, signature.args, values, Vector(array.dtype, 1))
+        read, keep, data = map(cgutils.int32_t, (0, 2, 1))
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), read, keep, data])
+        return context.get_dummy_value()
+
+    return types.none(array, index), emit
 
 
 @intrinsic
@@ -140,6 +170,14 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
         return builder.select(values[0], values[1], otherwise)
 
     return chosen(mask, chosen, other), emit
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """An integer with bit k set where lane k of the mask holds."""
+    return types.int64(mask), lambda context, builder, _, values: builder.zext(
+        builder.bitcast(values[0], ir.IntType(mask.lanes)), ir.IntType(64)
+    )
 
 
 @intrinsic

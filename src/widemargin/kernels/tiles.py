@@ -20,6 +20,7 @@ from widemargin.base.simd import (
     maximum,
     minimum,
     store,
+    stream,
     where,
     widen,
 )
@@ -29,6 +30,7 @@ from widemargin.kernels.points import Operand
 TILE_ROWS = 24
 _DOUBLES = PANEL_BYTES // 8
 _POLY, _RBF, _SIGMOID = map(KERNEL_NAMES.index, ("poly", "rbf", "sigmoid"))
+_CACHED_VALUES = 2_000_000  # A larger matrix leaves the cache before it is read.
 _VANISHING = -46.0  # exp of less is flushed to zero, since denormal numbers are slow.
 
 
@@ -91,6 +93,9 @@ def fill(
                 _apply(formula, points.norms, group, offset, scratch)
                 for r in range(len(group)):
                     value = load_panel(tile, (r, 0)) - shift
+                    if len(out) == 1 and out.size > _CACHED_VALUES:
+                        stream(out, (0, row + r, column), value)
+                        continue
                     for plane in range(len(out)):
                         store(out, (plane, row + r, column), value)
                         value -= widen(load(out, (plane, row + r, column), _DOUBLES))

@@ -41,30 +41,30 @@ class Cells:
     def follow(self, view: View, kernel: Kernel, path: Path, solver: Solver) -> None:
         started, (fold, family) = time.perf_counter(), path
         try:
-            targets, batch = view.problems(path)
+            targets, batch, within_fold = view.problems(path)
         except InputError:
             return
-        on_kernel = batch._replace(rows=view.places[fold.train_in_view][batch.rows])
         sides = {"test_scores": (fold.test, fold.test_in_view)}
         if self.with_train_scores:
             sides["train_scores"] = (fold.train, fold.train_as_scored)
 
         scores: dict[str, list[Score]] = {name: [] for name in sides}
         if self.score_fit is None:
-            probes = view.places[np.concatenate([in_view for _, in_view in sides.values()])]
-            tally = self._tally(path, targets, on_kernel, probes, solver)
+            asked = view.places[np.concatenate([in_view for _, in_view in sides.values()])]
+            probes, columns = np.unique(asked, return_inverse=True)
+            tally = self._tally(path, targets, batch, probes, solver)
             solved, ties = time.perf_counter(), family.setting.break_ties
-            spans = (slice(len(fold.test)), slice(len(fold.test), None))
+            spans = np.split(columns, [len(fold.test)])
             for (name, (rows, _)), span in zip(sides.items(), spans, strict=False):
                 by_scale = self.judge.score_answers(tally, span, targets.classes, ties, rows)
                 scores[name] = [by_scale[s] for _, s in family.members]
         else:
-            solutions = self._solve(path, on_kernel, NO_ROWS, solver)
+            solutions = self._solve(path, batch, NO_ROWS, solver)
             solved, X = time.perf_counter(), view.X[fold.train_in_view]
             for number, s in family.members:
                 setting = replace(family.setting, C=family.scales[s])
                 one = Solutions(*(part[s : s + 1] for part in solutions))
-                fit = assemble(setting, kernel, X, targets, on_kernel, batch.rows, one, solver)
+                fit = assemble(setting, kernel, X, targets, batch, within_fold, one, solver)
                 for name, (rows, _) in sides.items():
                     scores[name].append(self.score_fit(number, view, fold, targets, fit, rows))
 

@@ -51,7 +51,7 @@ class Judge:
             return _score(estimator, X, y, self.scorer, params, self.error_score)
 
     def score_answers(
-        self, tally: Tally, columns: slice, known: Array | None, break_ties: bool, rows: Array
+        self, tally: Tally, columns: Array, known: Array | None, break_ties: bool, rows: Array
     ) -> list[Score]:
         """The score at each scale. The tally's `columns` are these rows, its classes `known`."""
         predictions = tally.predictions(break_ties)[:, columns]

@@ -67,15 +67,19 @@ class View:
 
     def __post_init__(self) -> None:
         first = next(iter(self.settings.values()))
-        # With each class's rows together, a pair of classes reads only two runs of a kernel row.
-        by_class = first.formulation.classifies and not any(
-            setting.given_kernel for setting in self.settings.values()
-        )
-        self.order = np.argsort(self.y, kind="stable") if by_class else np.arange(len(self.y))
+        # With the rows in order of class and test fold, every problem reads a few long runs.
+        self.order = np.arange(len(self.y))
+        if not any(setting.given_kernel for setting in self.settings.values()):
+            tested_in = np.zeros(len(self.y), np.int64)
+            for fold in self.folds:
+                tested_in[fold.test_in_view] = fold.number + 1
+            self.order = np.argsort(tested_in, kind="stable")
+            if first.formulation.classifies:
+                self.order = self.order[np.argsort(self.y[self.order], kind="stable")]
         self.places = np.argsort(self.order)
         self._points: dict[bool, Points] = {}
         # The cache holds no reference to the view, so that the view is freed at once.
-        self._problems = lru_cache(_KEPT_BATCHES)(partial(_problems, self.y, self.sample_weight))
+        self._problems = lru_cache(_KEPT_BATCHES)(partial(_problems, self.y, self.sample_weight, self.places))
 
     def groups(self) -> list[Group]:
         """The paths, by the kernel matrix that they need, in the order of the candidates."""
@@ -95,8 +99,8 @@ class View:
             self._points[setting.centres] = setting.points(self.X[self.order])
         return self._points[setting.centres]
 
-    def problems(self, path: Path) -> tuple[Targets, Batch]:
-        """The fold's targets and batch, whose rows count within the fold."""
+    def problems(self, path: Path) -> tuple[Targets, Batch, Array]:
+        """The fold's targets, its batch on the rows in `order`, and those rows within the fold."""
         return self._problems(path.fold, _Weighting(path.family.setting))
 
 
@@ -113,10 +117,15 @@ class _Weighting:
         return isinstance(other, _Weighting) and self.key == other.key
 
 
-def _problems(y: Array, weights: Array, fold: Fold, weighting: _Weighting) -> tuple[Targets, Batch]:
+def _problems(
+    y: Array, weights: Array, places: Array, fold: Fold, weighting: _Weighting
+) -> tuple[Targets, Batch, Array]:
     setting, rows = weighting.setting, fold.train_in_view
     targets = Targets.of(y[rows], setting.formulation.classifies, weights[rows])
-    return targets, setting.reduce(targets)
+    order = np.argsort(places[rows], kind="stable")
+    batch = setting.reduce(Targets(targets.y[order], targets.classes, targets.sample_weight[order]))
+    within = order[batch.rows]
+    return targets, batch._replace(rows=places[rows][within]), within
 
 
 def _families(settings: dict[int, Setting]) -> list[Family]:

@@ -12,6 +12,7 @@ class Block(NamedTuple):
 
     gram: Array
     rows: Array
+    run_ends: Array
     matrix: Array
     gathered: Array
     state: Array
@@ -23,4 +24,4 @@ def need_row(block: Block, v: int) -> None:
     """Make sure that the block's matrix holds the row of variable `v`."""
     if not block.gathered[v]:
         block.gathered[v] = 1
-        gather_row(block.gram, block.rows[v], block.rows, block.matrix, v)
+        gather_row(block.gram, block.rows[v], block.rows, block.run_ends, block.matrix, v)

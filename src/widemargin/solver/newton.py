@@ -12,9 +12,11 @@ shortens steps, as g is always the true residual.
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import Array
 from widemargin.base.compile import compiled
+from widemargin.base.simd import bits, load, store
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.factor import (
     JOIN,
@@ -41,6 +43,7 @@ LIST_ROWS = 3
 
 _RIDGE_PER_NORM = 1e-7  # Rounding K to float32 moves its eigenvalues by less, per norm of a row.
 _LEAST_RIDGE = 1e-13  # Of the lift: the rounding of the factorisation itself.
+_LANES = 16
 _HOLE_SHARE = 8  # Holes are closed once they are one position in so many.
 _MAX_SWEEPS = 200  # Then the caller looks at the whole problem again.
 
@@ -62,19 +65,25 @@ def factor_width(variables: int) -> int:
 
 @compiled
 def run_newton(
-    block: Block, lift: float, bias: Array, goal: float, max_steps: int, factor: Factor, stop: Array
+    block: Block, start: Array, lift: float, bias: Array, goal: float, max_steps: int, factor: Factor, stop: Array
 ) -> int:
-    """Step until the block's gap is at most `goal`, and return the number of steps."""
+    """Step until the block's gap is at most `goal`, and return the number of steps.
+
+    The block's residuals are those of the point `start`, from which its β has moved on.
+    """
     state, variables = block.state, len(block.rows)
     side, members, is_member = factor.side, factor.lists[_MEMBERS], factor.lists[_IS_MEMBER]
     listed, width = factor.lists[_LIST], factor_width(variables)
     upper = factor.buffer[: width * width].reshape((width, width))
     count = size = steps = np.int64(0)
     for v in range(variables):
-        side[_BEFORE, v] = state[BETA, v]
+        side[_BEFORE, v] = start[v]
         is_member[v] = state[LOWER, v] < state[BETA, v] < state[UPPER, v]
         members[count] = v
         count += is_member[v]
+    _catch_up(block, factor)
+    if measure(state, variables, block.split, bias)[0] <= goal:
+        return steps
     while size < count and not stop[0]:
         size = _join(block, lift, upper, factor, size, min(JOIN, count - size))
 
@@ -95,16 +104,27 @@ def run_newton(
             size = _join(block, lift, upper, factor, size, newcomers)
         size, taken = _descend(block, bias, upper, factor, size, settled, stop)
         steps += taken
-
-        moved = np.int64(0)
-        for v in range(variables):
-            listed[moved], side[_WEIGHTS, moved] = v, side[_BEFORE, v] - state[BETA, v]
-            moved += side[_BEFORE, v] != state[BETA, v]
-            side[_BEFORE, v] = state[BETA, v]
-        if not moved:
+        if not _catch_up(block, factor):
             break
-        add_rows(block.matrix, listed, side[_WEIGHTS], moved, state[RESIDUAL])
     return steps
+
+
+@compiled
+def _catch_up(block: Block, factor: Factor) -> int:
+    """Update the block's residuals, and return how many variables had moved."""
+    state, side, listed, moved = block.state, factor.side, factor.lists[_LIST], np.int64(0)
+    for first in range(0, len(block.rows), _LANES):
+        beta = load(state, (BETA, first), _LANES)
+        change = load(side, (_BEFORE, first), _LANES) - beta
+        found = bits(change > 0.0) | bits(change < 0.0)
+        while found:
+            v = first + trailing_zeros(found)
+            found &= found - 1
+            listed[moved], side[_WEIGHTS, moved] = v, side[_BEFORE, v] - state[BETA, v]
+            moved += v < len(block.rows)
+        store(side, (_BEFORE, first), beta)
+    add_rows(block.matrix, listed, side[_WEIGHTS], moved, state[RESIDUAL])
+    return moved
 
 
 @compiled
@@ -113,11 +133,19 @@ def _find_violators(
 ) -> int:
     """List up to JOIN outsiders that want to move by more than `least`, worst first."""
     state, count = block.state, 0
-    for v in range(len(block.rows)):
-        pull = state[RESIDUAL, v] - bias[int(v >= block.split)]
-        bound = state[UPPER, v] if pull > 0 else state[LOWER, v]
-        amount = abs(pull) if (bound != state[BETA, v]) & (is_member[v] == 0) else 0.0
-        if amount > least:
+    for group in range(2):
+      begin, end = (block.split, len(block.rows)) if group else (0, block.split)
+      for first in range(begin, end, _LANES):
+        pulls = load(state, (RESIDUAL, first), _LANES) - bias[group]
+        beta = load(state, (BETA, first), _LANES)
+        candidates = bits(pulls > least) & bits(beta < load(state, (UPPER, first), _LANES))
+        candidates |= bits(pulls < -least) & bits(beta > load(state, (LOWER, first), _LANES))
+        while candidates:
+            v = first + trailing_zeros(candidates)
+            candidates &= candidates - 1
+            amount = abs(state[RESIDUAL, v] - bias[group])
+            if v >= end or is_member[v] or amount <= least:
+                continue
             k = min(count, JOIN - 1)
             while k and amounts[k - 1] < amount:
                 amounts[k], found[k] = amounts[k - 1], found[k - 1]

@@ -9,6 +9,7 @@ import numpy as np
 
 from widemargin.base.arrays import Array
 from widemargin.base.compile import compiled
+from widemargin.base.simd import filled, load, total
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.newton import run_newton
 from widemargin.solver.problem import INTERRUPTED, OPTIMAL, OUT_OF_STEPS, STALLED, Limits
@@ -28,6 +29,7 @@ from widemargin.solver.workspace import (
     Workspace,
 )
 
+_LANES = 16
 _QUOTA = 128  # Variables to raise, and to lower, in a block.
 _SHRINK = 0.2  # A block is solved to this share of the whole problem's gap.
 _SHRINK_WHOLE = 1e-3  # As far as SMO's float32 residuals reach, where the block is everything.
@@ -47,7 +49,7 @@ def solve(
 ) -> bool:
     """Take `whole` to its optimum. `hard`, and the result, say that SMO alone is not enough."""
     state, size, bias = whole.state, len(whole.rows), work.bias
-    small = size <= SMALL
+    small = size <= tune[17]
     quota = np.int64(tune[0]) // (2 if whole.split < size else 1)
     steps = idle = np.int64(0)
     spent, best_gap, best_objective = 0.0, np.inf, np.inf
@@ -61,30 +63,31 @@ def solve(
         if gap <= limits.tol or steps >= limits.max_steps or idle > _IDLE_ROUNDS or stop[0]:
             break
 
-        patience = _newton_cost(free, size) * (tune[3] if hard else tune[2])
-        newton = spent >= patience and (small or free + 2 * tune[0] <= work.block_limit)
-        newton &= idle % 2 == 0  # Each method has its ways of getting stuck.
-        block = whole if small else _choose_block(whole, quota, newton, work)
-        count, allowed = len(block.rows), limits.max_steps - steps
+        patience = _newton_cost(free, size) * (tune[3] if hard or used_newton else tune[2])
+        with_free = free + 2 * tune[0] <= work.block_limit and (
+            free + 2 * tune[0] <= tune[7] or spent >= patience
+        )
+        block = whole if small else _choose_block(whole, quota, with_free, work)
+        count = len(block.rows)
         for k in range(count):
             state[BEFORE, k] = block.state[BETA, k]
-        if newton:
+        goal = max(0.9 * limits.tol, (_SHRINK_WHOLE if small else tune[8] if with_free else tune[1]) * gap)
+        step_cost = 40 + 0.15 * count
+        enough = max((patience - spent) / step_cost, count * tune[5]) if small or with_free else 10.0 * count
+        allowed = min(limits.max_steps - steps, np.int64(min(enough, 100.0 * count)) + 1)
+        taken = run_smo(block, bias, goal, allowed, work.smo)
+        steps += taken
+        spent += taken * step_cost
+        tune[11] += 1
+        tune[12] += taken
+        if (small or with_free) and (taken == allowed and spent >= patience or idle % 2 or len(whole.matrix) > 1):
             goal = 0.9 * limits.tol if small else max(0.5 * limits.tol, tune[4] * gap)
-            steps += run_newton(block, lift, bias, goal, allowed, work.factor, stop)
+            steps += run_newton(block, state[BEFORE], lift, bias, goal, limits.max_steps - steps, work.factor, stop)
             used_newton = True
             tune[10] += 1
-        else:
-            goal = max(0.9 * limits.tol, (_SHRINK_WHOLE if small else tune[1]) * gap)
-            step_cost = 30 + 0.15 * count
-            enough = min(max((patience - spent) / step_cost, count * tune[5]), 20 * count)
-            taken = run_smo(block, bias, goal, min(allowed, np.int64(enough) + 1), work.smo)
-            steps += taken
-            spent += taken * step_cost
-            tune[11] += 1
-            tune[12] += taken
         moved = _take_back(whole, block, small, work)
         tune[13] += moved
-        spent += moved * 0.25 * (whole.matrix.shape[2] + count) + 8.0 * size
+        spent += min(moved, free) * tune[16] * (whole.matrix.shape[2] + count)
 
     report["bias"][0], report["bias"][1] = bias[0], bias[1]
     report["objective"], report["violation"], report["steps"] = objective, gap, steps
@@ -106,18 +109,21 @@ def _newton_cost(free: int, size: int) -> float:
 @compiled
 def _refresh(state: Array, size: int, work: Workspace) -> float:
     """Set the residuals from Kβ, and return the objective."""
-    places, objective = work.lists[PLACES], 0.0
+    places = work.lists[PLACES]
     for v in range(size):
         state[RESIDUAL, v] = state[TARGET, v] - work.product[np.uint64(places[v])]
-        objective -= state[BETA, v] * (state[TARGET, v] + state[RESIDUAL, v])
-    return objective / 2
+    sums = filled(load(state, (BETA, 0), _LANES), 0.0)
+    for k in range(0, size, _LANES):  # β is zero past the last variable.
+        both = load(state, (TARGET, k), _LANES) + load(state, (RESIDUAL, k), _LANES)
+        sums += load(state, (BETA, k), _LANES) * both
+    return -total(sums) / 2
 
 
 @compiled
 def _choose_block(whole: Block, quota: int, with_free: bool, work: Workspace) -> Block:
     lists, state = work.lists, work.block_state
     count, split = choose(
-        whole.state, len(whole.rows), whole.split, quota, with_free, work.counts, lists[CHOSEN]
+        whole.state, len(whole.rows), whole.split, quota, with_free, work.ranks, lists[CHOSEN]
     )
     for k in range(count):
         v = lists[CHOSEN, k]
@@ -128,7 +134,7 @@ def _choose_block(whole: Block, quota: int, with_free: bool, work: Workspace) ->
     length, shape = square_shape(len(whole.matrix), count)
     matrix = work.block_buffer[:length].reshape(shape)
     rows = lists[BLOCK_ROWS][:count]
-    return Block(whole.matrix, rows, matrix, lists[BLOCK_GATHERED], state, split)
+    return Block(whole.matrix, rows, rows[:0], matrix, lists[BLOCK_GATHERED], state, split)
 
 
 @compiled

@@ -9,8 +9,11 @@ import numpy as np
 
 from widemargin.base.arrays import PADDING, Array
 from widemargin.base.compile import compiled
-from widemargin.base.simd import load, store, widen
+from widemargin.base.simd import load, prefetch, store, widen
 
+_LANES = 16
+_AHEAD = 3
+_SHORTEST_RUN = 4  # On average.
 _STREAMS = 8  # Rows read side by side: enough to keep the memory bus busy.
 
 
@@ -28,14 +31,44 @@ def add_rows(matrix: Array, rows: Array, weights: Array, count: int, out: Array)
 
 
 @compiled
-def gather_row(matrix: Array, row: int, columns: Array, out: Array, out_row: int) -> None:
-    """Copy the given columns of one row into a row of another stored matrix."""
+def find_runs(columns: Array, ends: Array) -> int:
+    """List where each run of consecutive columns ends. Returns how many there are, or 0 if they
+    are too short to be worth copying as runs."""
+    count = 0
+    for k in range(1, len(columns)):
+        ends[count] = k
+        count += columns[k] != columns[k - 1] + 1
+    ends[count] = len(columns)
+    return count + 1 if (count + 1) * _SHORTEST_RUN <= len(columns) else 0
+
+
+@compiled
+def gather_row(matrix: Array, row: int, columns: Array, ends: Array, out: Array, to: int) -> None:
+    """Copy some columns of a row, whose runs end at `ends` if known, to a row of another matrix."""
+    width = out.shape[2]
     for plane in range(matrix.shape[0]):
-        source, copy = matrix[plane, row], out[plane, out_row]
-        for k in range(len(columns)):
-            copy[k] = source[np.uint64(columns[k])]
-        for k in range(len(columns), len(copy)):
-            copy[k] = 0.0
+        source, copy, done = matrix[plane, row], out[plane, to], 0
+        for end in ends:
+            # A vector may run over into the next run's place, but not out of the row.
+            for k in range(done, min(end, width - _LANES + 1), _LANES):
+                store(copy, k, load(source, columns[k], _LANES))
+            done = end
+        for k in range(min(done, width - _LANES), len(columns)):
+            copy[np.uint64(k)] = source[np.uint64(columns[np.uint64(k)])]
+        for k in range(len(columns), width):
+            copy[np.uint64(k)] = 0.0
+
+
+@compiled
+def gather_rows(matrix: Array, rows: Array, columns: Array, ends: Array, out: Array) -> None:
+    """`gather_row` for many rows, each of which is fetched while earlier ones are copied."""
+    for to in range(len(rows)):
+        ahead, done = rows[min(to + _AHEAD, len(rows) - 1)], 0
+        for end in ends:
+            for column in range(columns[done], columns[end - 1] + _LANES, _LANES):
+                prefetch(matrix, (0, ahead, column))
+            done = end
+        gather_row(matrix, rows[to], columns, ends, out, to)
 
 
 @compiled

@@ -1,26 +1,29 @@
 """Measuring how far a point is from optimal, and choosing the variables to work on.
 
-A `state` is a float64 array with one column for each variable, and the rows named below.
+A `state` is a float64 array with one column for each variable, and the rows named below. It
+needs SPARE columns beyond those, as vectors read past the last variable.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import Array
 from widemargin.base.compile import compiled
-from widemargin.base.simd import filled, largest, load, maximum, total, where
+from widemargin.base.simd import bits, filled, largest, load, maximum, minimum, store, total, where
 
 BETA, RESIDUAL, LOWER, UPPER, DIAGONAL = range(5)
 STATE_ROWS = 5
+SPARE = 64
 
-BINS = 128  # A histogram this fine ranks variables well enough, in linear time.
-_LANES = 8
+_HALVINGS = 9  # Ranks this close count as tied.
+_LANES, _WIDE = 8, 32
 _FAR = 1e300
 
 
 @compiled
 def survey(state: Array, first: int, last: int) -> tuple[float, float, float, int]:
     """Of one group: the largest residual that can rise, the smallest that can fall, the bias and
-    the number of free variables. The state needs _LANES spare columns after the group."""
+    the number of free variables."""
     zero = filled(load(state, (BETA, first), _LANES), 0.0)
     rise, fall, free_sum, free_count = zero - _FAR, zero - _FAR, zero, zero
     for k in range(first, last, _LANES):
@@ -59,61 +62,75 @@ def measure(state: Array, size: int, split: int, bias: Array) -> tuple[float, in
 
 @compiled
 def choose(
-    state: Array, size: int, split: int, quota: int, with_free: bool, counts: Array, chosen: Array
+    state: Array, size: int, split: int, quota: int, with_free: bool, ranks: Array, chosen: Array
 ) -> tuple[int, int]:
-    """List in `chosen`, in order, each group's `quota` best variables to raise and to lower.
+    """List in `chosen`, in order, about each group's `quota` best variables to raise and to lower.
 
-    `with_free` adds all free variables. `counts` is scratch space of shape (2, BINS + 1). Returns
-    how many were chosen in all, and how many from the first group.
+    `with_free` adds all free variables. `ranks` is float32 scratch space, with two rows as long as
+    the state's. Returns how many were chosen in all, and how many from the first group.
     """
     count = in_first = 0
     for group in range(2 if split < size else 1):
         first, last = (split, size) if group else (0, split)
-        top, bottom, _, _ = survey(state, first, last)
+        top, bottom, _, free = survey(state, first, last)
         if top <= bottom and not with_free:
             continue
-        # The bins reach past the violators, to variables that a small move would make so.
-        per_unit = BINS / (2 * max(top - bottom, 1e-300))
-        for k in range(BINS + 1):
-            counts[0, k] = counts[1, k] = 0
-        for v in range(first, last):
-            rise, fall = _bins(state, v, top, bottom, per_unit, with_free)
-            counts[0, rise] += 1
-            counts[1, fall] += 1
-        rise_edge, rise_room = _edge(counts[0], quota)
-        fall_edge, fall_room = _edge(counts[1], quota)
-        for v in range(first, last):
-            rise, fall = _bins(state, v, top, bottom, per_unit, with_free)
-            take = (rise < rise_edge) | (fall < fall_edge)
-            if rise == rise_edge and rise_room > 0:
-                take, rise_room = True, rise_room - 1
-            elif fall == fall_edge and fall_room > 0:
-                take, fall_room = True, fall_room - 1
-            beta = state[BETA, v]
-            chosen[count] = v
-            count += take | (with_free & (beta > state[LOWER, v]) & (beta < state[UPPER, v]))
+        _rank(state, first, last, top, bottom, with_free, ranks)
+        rise_sure, rise_tied, rise_room = _cut(ranks[0], last - first, quota + free * with_free)
+        fall_sure, fall_tied, fall_room = _cut(ranks[1], last - first, quota)
+        for k in range(0, last - first, _WIDE):
+            found = bits(load(ranks, (0, k), _WIDE) > (rise_tied if rise_room else rise_sure))
+            found |= bits(load(ranks, (1, k), _WIDE) > (fall_tied if fall_room else fall_sure))
+            while found:
+                at = k + trailing_zeros(found)
+                found &= found - 1
+                take = (ranks[0, at] > rise_sure) | (ranks[1, at] > fall_sure)
+                if not take and rise_room and ranks[0, at] > rise_tied:
+                    take, rise_room = True, rise_room - 1
+                elif not take and fall_room and ranks[1, at] > fall_tied:
+                    take, fall_room = True, fall_room - 1
+                chosen[count] = first + at
+                count += take
         if group == 0:
             in_first = count
     return count, in_first
 
 
 @compiled
-def _bins(
-    state: Array, v: int, top: float, bottom: float, per_unit: float, skip_free: bool
-) -> tuple[int, int]:
-    """A variable's ranks as one to raise and one to lower: 0 for the very best, BINS for none."""
-    beta, residual = state[BETA, v], state[RESIDUAL, v]
-    can_rise, can_fall = beta < state[UPPER, v], beta > state[LOWER, v]
-    rise = np.ceil((top - residual) * per_unit) if can_rise & ~(skip_free & can_fall) else BINS
-    fall = np.ceil((residual - bottom) * per_unit) if can_fall & ~(skip_free & can_rise) else BINS
-    return int(rise if rise < BINS else BINS), int(fall if fall < BINS else BINS)
+def _rank(
+    state: Array, first: int, last: int, top: float, bottom: float, with_free: bool, ranks: Array
+) -> None:
+    """Rank each variable as one to raise, and as one to lower: 1 for the best, 0 for the last that
+    violates, and -1 for those a whole gap away or unable to move. Free ones may be put above all."""
+    unit = 1 / max(top - bottom, 1e-300)
+    for k in range(first, last + _WIDE, _LANES):
+        inside = load(_STEPS, 0, _LANES) < last - k
+        beta, residual = load(state, (BETA, k), _LANES), load(state, (RESIDUAL, k), _LANES)
+        can_rise = where(inside, load(state, (UPPER, k), _LANES) - beta, 0.0) > 0.0
+        can_fall = where(inside, beta - load(state, (LOWER, k), _LANES), 0.0) > 0.0
+        rise = where(can_rise, minimum(1.0 - (top - residual) * unit, 1.0), -1.0)
+        fall = where(can_fall, minimum(1.0 - (residual - bottom) * unit, 1.0), -1.0)
+        if with_free:
+            rise = where(can_rise, where(can_fall, filled(rise, 2.0), rise), rise)
+            fall = where(can_rise, filled(fall, -1.0), fall)
+        store(ranks, (0, k - first), rise)
+        store(ranks, (1, k - first), fall)
 
 
 @compiled
-def _edge(counts: Array, quota: int) -> tuple[int, int]:
-    """The bin in which the quota runs out, and how many of that bin it still has room for."""
-    for k in range(BINS):
-        if counts[k] >= quota:
-            return k, quota
-        quota -= counts[k]
-    return BINS, 0
+def _cut(ranks: Array, size: int, quota: int) -> tuple[float, float, int]:
+    """By bisection: a rank above which all fit the quota, one down to which the rest are taken as
+    tied, and how many of those there is room for."""
+    sure, tied, room = 1.0, -1.0, quota
+    for halving in range(_HALVINGS):
+        middle = (sure + tied) / 2 if halving else sure
+        ones = filled(load(ranks, 0, _WIDE), 1.0)
+        counts = ones * 0.0
+        for k in range(0, size, _WIDE):
+            counts += where(load(ranks, k, _WIDE) > middle, ones, 0.0)
+        above = int(total(counts))
+        if above > quota:
+            tied = middle
+        else:
+            sure, room = middle, quota - above
+    return sure, tied, room

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from widemargin.base import threads
-from widemargin.base.arrays import PADDING, Array
+from widemargin.base.arrays import Array
 from widemargin.kernels.precision import DOUBLE, SINGLE, noise
 from widemargin.kernels.sources import Source
 from widemargin.solver.problem import (
@@ -27,9 +27,9 @@ from widemargin.solver.problem import (
 )
 from widemargin.solver.selection import (
     BETA,
-    BINS,
     LOWER,
     RESIDUAL,
+    SPARE,
     STATE_ROWS,
     UPPER,
     choose,
@@ -79,7 +79,7 @@ class _Subset:
 
     def __init__(self, state: Array, rows: Array, split: int) -> None:
         self.size, self.rows, self.split = len(rows), rows, split
-        self.state = np.zeros((STATE_ROWS, self.size + PADDING))
+        self.state = np.zeros((STATE_ROWS, self.size + SPARE))
         self.state[: len(state), : self.size] = state
         self.bias = np.zeros(2)
 
@@ -229,8 +229,9 @@ class _Descent:
         with_free = free <= self.block * TUNE[27]
         sides = 4 if subset.split < subset.size else 2
         quota = (self.block - free * with_free) // sides
-        chosen, counts = np.empty(subset.size + 1, np.int64), np.empty((2, BINS + 1), np.int64)
-        count, _ = choose(subset.state, subset.size, subset.split, quota, with_free, counts, chosen)
+        chosen = np.empty(subset.size + 1, np.int64)
+        ranks = np.empty((2, subset.size + SPARE), np.float32)
+        count, _ = choose(subset.state, subset.size, subset.split, quota, with_free, ranks, chosen)
         return chosen[:count]
 
     def _improve(self, subset: _Subset, chosen: Array, goal: float) -> tuple[Array, float]:

@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.base.arrays import PADDING, Array, aligned_empty, padded
+from widemargin.base.arrays import Array, aligned_empty, padded, reused
 from widemargin.solver.factor import JOIN, SLACK
 from widemargin.solver.newton import FLOAT_ROWS, LIST_ROWS, Factor, factor_width
-from widemargin.solver.selection import BINS, STATE_ROWS
+from widemargin.solver.selection import SPARE, STATE_ROWS
 from widemargin.solver.smo import SMO_ROWS
 
 # Further rows of the whole problem's state: its target, β before a round, and a list's weights.
-TARGET, BEFORE, WEIGHTS = range(STATE_ROWS, STATE_ROWS + 3)
+TARGET, BEFORE, PROBED, WEIGHTS = range(STATE_ROWS, STATE_ROWS + 4)
 # Rows of `lists`. By variable: its row in the matrix in use, and whether that is gathered. By
 # position in the block: the variable, its row, and whether that is gathered. Then a spare list.
-PLACES, GATHERED, CHOSEN, BLOCK_ROWS, BLOCK_GATHERED, LISTED = range(6)
+PLACES, GATHERED, CHOSEN, BLOCK_ROWS, BLOCK_GATHERED, LISTED, RUNS = range(7)
 
-SMALL = 512
+SMALL = 1536
 """A problem of at most this many variables is one block."""
 _BYTES_PER_BLOCK_ENTRY = 19  # Two planes of the block, and the factor with its holes.
 _COMPACT_BELOW = 0.6
@@ -28,8 +28,10 @@ class Workspace(NamedTuple):
     lists: Array
     product: Array
     """Kβ along the columns of the matrix in use."""
+    saved_state: Array
+    saved_product: Array
     bias: Array
-    counts: Array
+    ranks: Array
     compact_buffer: Array
     block_buffer: Array
     smo: Array
@@ -47,19 +49,21 @@ class Workspace(NamedTuple):
         block = min(variables, max(affordable * 3 // 4, SMALL))
         worth_compacting = sizes <= max(min(_COMPACT_BELOW * rows, affordable), SMALL)
         compact = int(sizes[worth_compacting].max(initial=0))
-        width, room = factor_width(block), padded(variables) + PADDING
+        width, room = factor_width(block), padded(variables) + SPARE
         return cls(
             _zeros((WEIGHTS + 1, room), np.float64),
-            _zeros((STATE_ROWS, padded(block) + PADDING), np.float64),
-            np.zeros((LISTED + 1, room), np.int64),
+            _zeros((STATE_ROWS, padded(block) + SPARE), np.float64),
+            np.zeros((RUNS + 1, room), np.int64),
             _zeros((max(columns, room),), np.float64),
+            aligned_empty((STATE_ROWS, room), np.float64),
+            aligned_empty((max(columns, room),), np.float64),
             np.zeros(2),
-            np.zeros((2, BINS + 1), np.int64),
-            aligned_empty((planes * compact * padded(compact),), np.float32),
-            aligned_empty((planes * block * padded(block),), np.float32),
-            _zeros((SMO_ROWS, padded(block) + PADDING), np.float32),
+            _zeros((2, room), np.float32),
+            reused("compact", (planes * compact * padded(compact),), np.float32),
+            reused("block", (planes * block * padded(block),), np.float32),
+            _zeros((SMO_ROWS, padded(block) + SPARE), np.float32),
             Factor(
-                aligned_empty((width * width,), np.float64),
+                reused("factor", (width * width,), np.float64),
                 _zeros((FLOAT_ROWS, width + SLACK), np.float64),
                 np.zeros((LIST_ROWS, width + SLACK), np.int64),
                 _zeros((width + SLACK, JOIN), np.float64),
