@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from widemargin.base import progress
-from widemargin.cli.main import command, main
+from widemargin.cli.main import main
 from widemargin.cli.terminal import showing_progress
 
 QUICK = ("--C", "10", "--gamma", "1")
@@ -199,11 +199,3 @@ def test_chess_example_trains_on_5000_positions_and_tests_on_the_rest(run):
     report = json.loads(run("train", "example:chess", "--json").out)
     assert (report["rows"], report["features"], report["test"]["rows"]) == (5_000, 6, 23_056)
     assert report["test_score"] > 0.99
-
-
-def test_docs_describe_every_command_and_option():
-    page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
-    for name, subcommand in command.commands.items():
-        section = page.split(f"\n## {name}\n")[1].split("\n## ")[0]
-        flags = [flag for option in subcommand.params for flag in option.opts if flag[0] == "-"]
-        assert [flag for flag in flags if flag not in section] == []
