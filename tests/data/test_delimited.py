@@ -71,6 +71,18 @@ def test_table_reads_the_same_however_it_was_saved(dataset_of, form):
     assert data.classes[data.answers].tolist() == ["yes", "no", "yes", "no"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("labels", [("é", "è"), ("€a", "£a"), ("5 µm", "°"), ("a ×", "b ±")])
+def test_short_file_of_symbols_keeps_its_spelling(dataset_of, labels, encoding):
+    content = "x,y\n1,{}\n2,{}\n".format(*labels).encode(encoding)
+    assert set(dataset_of(content).classes) == set(labels)
+
+
+def test_tab_separated_cells_may_hold_bare_quotes(dataset_of):
+    data = dataset_of('x\ty\n1\t"so" good\n2\t"bad\n3\t"bad\n')
+    assert (data.classes.tolist(), data.answers.tolist()) == (['"bad', '"so" good'], [1, 0, 0])
+
+
 def test_skipped_titles_and_totals_are_noted(dataset_of, notes):
     dataset_of("Sales\n" + CLEAN + "Total,17400.5,,\n")
     assert "above line 2" in notes[0]
@@ -117,6 +129,7 @@ def test_first_row_is_a_header_only_if_it_differs_from_the_rest(file_of, content
         (CLEAN.replace("Köln", '"Kö\n\nln"', 1).replace("900", "x"), "line 7, column"),
         (HEADER + "\ncm,kg,,\n" + BODY, 'line 2, column "size": "cm" is not a number'),
         ("a\tb\n1,200\tx\n2,300\ty\n", '"1,200" could have a decimal comma or a thousands comma'),
+        (b"\0\0\x08\x01\0\0\0\x04\x07\t\x01\0", "is not text"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot be unpacked"),
         (pickle.dumps([1]), "is a pickle"),
         (b"PK\x03\x04" + bytes(20), "is a workbook"),

@@ -10,8 +10,9 @@ from widemargin.base.arrays import Array
 
 _SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 GAPS = frozenset(["", "?", "na", "n/a", "nan", "null", "<na>", *_SPREADSHEET_ERRORS])
+DASHES = ["-", "--", "–", "—"]
 # Among words these are categories or labels in their own right.
-_GAPS_AMONG_NUMBERS = sorted(GAPS | {"-", "--", "–", "—", "none"})
+_GAPS_AMONG_NUMBERS = sorted(GAPS | {*DASHES, "none"})
 
 _THOUSANDS_MARKS = {".": "[, '’]", ",": "[. '’]"}
 _NUMBER_PATTERNS = {

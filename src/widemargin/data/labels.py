@@ -9,7 +9,7 @@ from widemargin.base import progress
 from widemargin.base.arrays import Array
 from widemargin.base.errors import InputError
 from widemargin.data import limits
-from widemargin.data.cells import fold, read_numbers, read_words
+from widemargin.data.cells import DASHES, fold, read_numbers, read_words
 from widemargin.data.columns import checked, is_quantity
 from widemargin.data.rows import Rows, Table, refuse_cells
 from widemargin.data.wording import counted, listing, quoted
@@ -28,7 +28,7 @@ def labelled(rows: Rows, cells: pl.Series) -> Array:
     if cells.dtype.is_float():
         present = cells.is_not_nan().fill_null(False).to_numpy()
     else:
-        present = (read_words(cells) != "").to_numpy()
+        present = (read_words(cells) != "").to_numpy() & ~_dashes_among_numbers(rows, cells)
     if not present.any():
         raise InputError(f"{rows.source} has no labels in column {quoted(cells.name)}")
     if left_out := int((~present).sum()):
@@ -103,6 +103,16 @@ def class_positions(rows: Rows, cells: pl.Series, classes: Array) -> tuple[Array
             names.append(str(label))
         positions.append(by_name[str(label)] if str(label) in by_name else by_meaning[meaning])
     return np.array(positions)[distinct.search_sorted(cells).to_numpy()], names
+
+
+def _dashes_among_numbers(rows: Rows, cells: pl.Series) -> Array:
+    """Beside "+" or a code or two, a dash is a label. Beside more numbers, it is a gap."""
+    dashes = cells.cast(pl.String).is_in(DASHES).fill_null(False).to_numpy()
+    if not dashes.any():
+        return dashes
+    numbers = read_numbers(cells, _decimal_mark(rows))
+    different = np.unique(numbers.values[np.isfinite(numbers.values)])
+    return dashes & (len(different) > 2 and not numbers.unreadable.any())
 
 
 def _meanings(rows: Rows | None, labels: pl.Series) -> list[tuple[float, str]]:

@@ -71,10 +71,13 @@ def find_separator(text: str) -> str:
 
 def split_records(text: str, separator: str, source: str) -> Records:
     """Cut `text` into records, leaving out those that hold nothing."""
-    if '"' in text:
-        cells, widths, lines = _split_quoted(text, separator, source)
-    else:
-        cells, widths, lines = _split_plain(text, separator)
+    try:
+        quoted = _split_quoted(text, separator, source) if '"' in text else None
+    except InputError:
+        if separator != "\t":
+            raise
+        quoted = None  # Many programs write tab-separated cells as they are, quotes and all.
+    cells, widths, lines = quoted or _split_plain(text, separator)
     cells = cells.str.strip_chars().replace("", None)
     every = Records(cells, np.cumsum(widths) - widths, widths, lines)
     kept = every.filled() > 0

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import sys
 import zlib
@@ -10,15 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from widemargin.base import progress
 from widemargin.base.errors import InputError
 from widemargin.base.files import PathLike, naming_failures
 from widemargin.data import limits
 
-# What spreadsheets save. Among every code page, a short file is too easily taken for a wrong one.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\x00": lzma.open,
@@ -32,6 +29,8 @@ _OTHER_FORMATS = {
     b"MATLAB 5.0": "a MATLAB file",
     **{bytes([0x80, protocol]): "a pickle" for protocol in range(2, 6)},
 }
+# Text may hold a stray NUL, but one character in fifty means binary data.
+_BINARY_SHARE = 0.02
 # Read in pieces, so that a small file which unpacks without end is stopped at the limit.
 _PIECE_BYTES = 1 << 24
 
@@ -65,12 +64,18 @@ def decode(raw: bytes, name: str) -> str:
     for signature, kind in _OTHER_FORMATS.items():
         if raw.startswith(signature):
             raise InputError(f"{name} is {kind}; {advice}")
-    match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise InputError(f"{name} is not text in a known encoding; {advice}")
-    if match.encoding == "cp1252":
-        progress.current().note(f"{name}: not UTF-8, so read as Windows-1252.")
-    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # Detectors that judge by language take tables of numbers and symbols for the wrong encoding.
+    for encoding in (json.detect_encoding(raw), "cp1252"):
+        try:
+            text = raw.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if text.count("\0") > _BINARY_SHARE * len(text):
+            break
+        if encoding == "cp1252":
+            progress.current().note(f"{name}: not UTF-8, so read as Windows-1252.")
+        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    raise InputError(f"{name} is not text in a known encoding; {advice}")
 
 
 def _read_bounded(stream: Any, name: str) -> bytes:
