@@ -170,7 +170,7 @@ def test_closed_pipe_ends_quietly(run):
     assert (ended.returncode, ended.stderr) == (141, b"")
 
 
-def test_terminal_shows_a_bar_and_ctrl_c_ends_it_without_a_traceback_or_a_model(tmp_path):
+def test_terminal_shows_the_time_left_and_ctrl_c_leaves_no_traceback_or_model(tmp_path):
     screen, terminal = pty.openpty()
     arguments = [*COMMAND, "train", "example:chess", "-o", tmp_path / "m.wm"]
     with subprocess.Popen(
@@ -182,7 +182,7 @@ def test_terminal_shows_a_bar_and_ctrl_c_ends_it_without_a_traceback_or_a_model(
     ) as process:
         os.close(terminal)
         shown = b""
-        while b"%" not in shown:
+        while b" left" not in shown:
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
         with suppress(OSError):  # How Linux reports that the other side has closed.

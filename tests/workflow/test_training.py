@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,6 +118,16 @@ def test_spent_time_limit_skips_the_check_and_still_gives_a_model():
     assert result.tuning_rows == 50
     assert any("time limit" in note for note in result.notes)
     assert np.isfinite(result.cv_score)
+
+
+@pytest.mark.usefixtures("small_samples")
+@pytest.mark.parametrize(("limit", "rows"), [(1100, 50), (2000, 100)])
+def test_check_starts_only_if_the_time_left_can_hold_it(monkeypatch, limit, rows):
+    readings = iter([0])  # By this clock, the search takes 1,000 seconds.
+    monkeypatch.setattr(tuning, "time", SimpleNamespace(monotonic=lambda: next(readings, 1000)))
+    result = widemargin.train(X, Y, time_limit=limit)
+    assert result.tuning_rows == rows
+    assert any("time limit" in note for note in result.notes) == (rows == 50)
 
 
 @pytest.mark.parametrize("sizes", [(1, 1), (2, 1), (3, 3), (20, 1), (20, 2), (12, 12, 1)])

@@ -60,7 +60,8 @@ def _headline(evaluation: Evaluation) -> str:
 
 def _details(evaluation: Evaluation) -> list[str]:
     if not evaluation.classes:
-        return [", ".join(_score(name, value) for name, value in evaluation.errors.items())]
+        others = (item for item in evaluation.errors.items() if item[0] != evaluation.metric)
+        return [", ".join(_score(name, value) for name, value in others)]
     per_class = (
         (c.label, f"{c.precision:.4f}", f"{c.recall:.4f}", f"{c.f1:.4f}", f"{c.rows:,}")
         for c in evaluation.classes

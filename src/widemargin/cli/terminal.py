@@ -63,12 +63,16 @@ def showing_progress() -> Iterator[None]:
 def _new_bar() -> "rich.progress.Progress":
     from rich import console, progress  # Slow to import, and short commands draw no bar.
 
+    class TimeLeft(progress.TimeRemainingColumn):
+        def render(self, task: progress.Task) -> Any:
+            return super().render(task).append(" left") if task.time_remaining else ""
+
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
-        progress.TimeRemainingColumn(),
+        TimeLeft(),
         console=console.Console(stderr=True),
         transient=True,
         redirect_stdout=False,

@@ -26,8 +26,9 @@ _WORTH_SAMPLING = 1.2
 CHECK_ROWS = 20_000
 _CHECK_CELLS = 5
 _CHECK_FOLDS = 3
-# Of a time limit, the share for the search when a check is to follow.
-_SEARCH_SHARE = 2 / 3
+# A check cannot stop before its first cell is done, so it starts only if the time left is this
+# share of what the search took.
+_CHECK_COST = 0.5
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,16 @@ def tune(data: Dataset, features: Matrix, recipe: Recipe, rng: np.random.Generat
             f"Tuning on a stratified sample of {len(chosen):,} of the {len(data):,} training rows."
         )
 
-    search = recipe.search(data, folds, limit * _SEARCH_SHARE if limit and large else limit)
+    search = recipe.search(data, folds, limit)
     search.fit(features[chosen], data.answers[chosen])
     tuning = _outcome(search, recipe.metric, len(chosen))
-    seconds_left = limit - (time.monotonic() - started) if limit else None
-    cells = _best_cells(search)
-    if large and len(cells) > 1 and (seconds_left is None or seconds_left > 0):
+    spent = time.monotonic() - started
+    seconds_left, cells = limit - spent if limit else None, _best_cells(search)
+    wanted = large and len(cells) > 1
+    skipped = wanted and seconds_left is not None and seconds_left < _CHECK_COST * spent
+    if wanted and not skipped:
         tuning = _check(data, features, recipe, cells, seconds_left, rng) or tuning
-    if limit and time.monotonic() - started >= limit:
+    if skipped or (limit and time.monotonic() - started >= limit):
         progress.current().note("The time limit ended the search; keeping the best so far.")
     return tuning
 
