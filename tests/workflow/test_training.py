@@ -100,13 +100,15 @@ def test_balanced_weights_find_more_of_a_rare_class():
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(tuning, "SAMPLE_ROWS", 50)
-    monkeypatch.setattr(tuning, "CHECK_ROWS", 100)
+    for task in ("classification", "regression"):
+        monkeypatch.setitem(tuning.SAMPLE_ROWS, task, 50)
+        monkeypatch.setitem(tuning.CHECK_ROWS, task, 100)
 
 
 @pytest.mark.usefixtures("small_samples")
-def test_large_data_is_tuned_on_a_sample_checked_on_more_and_fitted_on_all():
-    result = widemargin.train(X, Y)
+@pytest.mark.parametrize("y", [Y, np.sin(X.sum(axis=1))], ids=["classification", "regression"])
+def test_large_data_is_tuned_on_a_sample_checked_on_more_and_fitted_on_all(y):
+    result = widemargin.train(X, y)
     assert (result.tuning_rows, result.rows) == (100, 150)
     assert any("sample of 50 of the 120" in note for note in result.notes)
     assert result.test_score > 0.85

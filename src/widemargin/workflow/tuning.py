@@ -19,11 +19,12 @@ from widemargin.workflow.metrics import Metric
 
 _FOLDS = 5
 # The whole search takes seconds on this many rows, and its cost grows faster than their square.
-SAMPLE_ROWS = 5_000
+# Regression gets fewer: nearly every row is a support vector, which makes each fit far dearer.
+SAMPLE_ROWS = {"classification": 5_000, "regression": 2_000}
 # Just above the sample's size, searching every row is cheaper than a sample and a check.
 _WORTH_SAMPLING = 1.2
 # The check costs about as much as the search: few cells and folds, on four times the rows.
-CHECK_ROWS = 20_000
+CHECK_ROWS = {"classification": 20_000, "regression": 8_000}
 _CHECK_CELLS = 5
 _CHECK_FOLDS = 3
 # A check cannot stop before its first cell is done, so it starts only if the time left is this
@@ -73,9 +74,9 @@ class Tuning:
 
 def tune(data: Dataset, features: Matrix, recipe: Recipe, rng: np.random.Generator) -> Tuning:
     """Search on a sample, then let more rows choose among the best few cells."""
-    started, limit = time.monotonic(), recipe.time_limit
-    large = len(data) > _WORTH_SAMPLING * SAMPLE_ROWS
-    chosen = splits.sample(data, SAMPLE_ROWS, rng)[0] if large else np.arange(len(data))
+    started, limit, size = time.monotonic(), recipe.time_limit, SAMPLE_ROWS[data.task]
+    large = len(data) > _WORTH_SAMPLING * size
+    chosen = splits.sample(data, size, rng)[0] if large else np.arange(len(data))
     folds = _folds(data.take(chosen), _FOLDS, recipe.metric, rng)
     if not folds:
         progress.current().note("Too few rows to cross-validate, so the parameters are not tuned.")
@@ -108,7 +109,7 @@ def _check(
     rng: np.random.Generator,
 ) -> Tuning | None:
     """The best of `cells` on more rows; None if the time ran out before the favourite's turn."""
-    chosen, _ = splits.sample(data, CHECK_ROWS, rng)
+    chosen, _ = splits.sample(data, CHECK_ROWS[data.task], rng)
     folds = _folds(data.take(chosen), _CHECK_FOLDS, recipe.metric, rng)
     if not folds:
         return None
