@@ -20,11 +20,12 @@ class _Terminal(progress.Progress):
 
     def __init__(self, cleanup: ExitStack) -> None:
         self._cleanup = cleanup
+        self._watched = sys.stderr.isatty()  # Asked now, as the bar replaces the stream.
         self._said: set[str] = set()
         self._bar: rich.progress.Progress | None = None
 
     def begin(self, label: str, total: int | None = None) -> None:
-        if not sys.stderr.isatty():
+        if not self._watched:
             return
         if self._bar is None:
             self._bar = self._cleanup.enter_context(_new_bar())
