@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
 
 from widemargin.base import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+ZERO = cast(int, np.int64(0))
+"""For counters in compiled code, where a plain 0 would have each callee compiled a second time."""
 
 _NOTICE = "Compiling for this processor. It takes some seconds, and later runs reuse the result."
 _FOLDERS_WITH_COMPILED_CODE = ("base", "kernels", "solver")

@@ -191,6 +191,24 @@ def total(_: Any, vector: Any) -> Any:
     return vector.scalar(vector), emit
 
 
+@intrinsic(prefer_literal=True)
+def fold(_: Any, vector: Any, lanes: Any) -> Any:
+    """A vector of `lanes` (a constant) with the same sum."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = values[0]
+        while (half := value.type.count // 2) >= lanes.literal_value:
+            picks = ir.VectorType(cgutils.int32_t, half)
+            low, high = (picks(list(range(first, first + half))) for first in (0, half))
+            halves = (builder.shuffle_vector(value, value, each) for each in (low, high))
+            value = builder.fadd(*halves, flags=("contract",))
+        return value
+
+    return Vector(vector.scalar, lanes.literal_value)(vector, lanes), emit
+
+
 @intrinsic
 def largest(_: Any, vector: Any) -> Any:
     """The largest lane."""

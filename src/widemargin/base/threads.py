@@ -4,11 +4,15 @@ Compiled code cannot see a signal. It therefore runs on worker threads and watch
 the calling thread waits, takes the interrupt and raises the flag.
 """
 
+from __future__ import annotations
+
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
+from queue import SimpleQueue
 from typing import TypeVar
 
 import joblib
@@ -21,6 +25,7 @@ Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.05  # Short enough that Ctrl-C feels immediate.
 _flag: ContextVar[Array | None] = ContextVar("stop flag", default=None)
+_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
 
 
 class Stopped(BaseException):
@@ -88,6 +93,49 @@ class Countdown:
                 self._done.set()
 
 
+class _Crew:
+    """Threads that wait for work until they are dismissed."""
+
+    def __init__(self) -> None:
+        self._inboxes: list[SimpleQueue[tuple[Task, threading.Lock] | None]] = []
+
+    def start(self, work: Task, count: int) -> list[threading.Lock]:
+        """Have `count` threads each call `work`. Each releases a lock when it has."""
+        while len(self._inboxes) < count:
+            self._inboxes.append(SimpleQueue())
+            threading.Thread(target=self._serve, args=(self._inboxes[-1],), daemon=True).start()
+        locks = [threading.Lock() for _ in range(count)]
+        for inbox, lock in zip(self._inboxes, locks, strict=False):
+            lock.acquire()
+            inbox.put((partial(copy_context().run, work), lock))
+        return locks
+
+    def dismiss(self) -> None:
+        for inbox in self._inboxes:
+            inbox.put(None)
+
+    @staticmethod
+    def _serve(inbox: SimpleQueue[tuple[Task, threading.Lock] | None]) -> None:
+        for work, lock in iter(inbox.get, None):
+            work()
+            del work
+            lock.release()
+
+
+@contextmanager
+def crew() -> Iterator[_Crew]:
+    """Within this, every `run` has the same threads, and so the buffers that they keep."""
+    if (present := _crew.get()) is not None:
+        yield present
+        return
+    token = _crew.set(hired := _Crew())
+    try:
+        yield hired
+    finally:
+        _crew.reset(token)
+        hired.dismiss()
+
+
 def run(tasks: Iterable[Task], threads: int, give_up: Callable[[], bool] | None = None) -> None:
     """Start the tasks in order on up to `threads` threads, and raise the first error of any.
 
@@ -119,20 +167,14 @@ def run(tasks: Iterable[Task], threads: int, give_up: Callable[[], bool] | None 
             errors.append(error)
             flag[0] = 1
 
-    workers = [
-        threading.Thread(target=copy_context().run, args=(work,), daemon=True)
-        for _ in range(threads)
-    ]
-    try:
-        for worker in workers:
-            worker.start()
-        for worker in workers:
-            while worker.is_alive():
-                worker.join(_POLL_SECONDS)
-                if give_up is not None and give_up():
-                    flag[0] = 1
-    finally:
-        flag[0] = 1
+    with crew() as hands:
+        try:
+            for ended in hands.start(work, threads):
+                while not ended.acquire(timeout=_POLL_SECONDS):
+                    if give_up is not None and give_up():
+                        flag[0] = 1
+        finally:
+            flag[0] = 1
     if errors:
         raise errors[0]
 

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from widemargin.base import threads
-from widemargin.base.arrays import Array, aligned_empty
+from widemargin.base.arrays import Array, reused
 from widemargin.base.simd import PANEL_BYTES
 from widemargin.kernels import tiles
 from widemargin.kernels.kernel import KERNEL_NAMES, Kernel
 from widemargin.kernels.points import Points
 
-_CHUNK_BYTES = 400_000  # A chunk of packed columns stays in the second-level cache.
+_CHUNK_BYTES = 620_000  # A chunk of packed columns stays in the second-level cache.
+_BAND_BYTES = 28_000  # And a band of one panel in the first.
+_LEAST_PER_BAND = 16  # Values of a sparse row, on average.
 _MOST_PANELS = 16
 _WIDEST_PANEL = 64
 _TASK_WORK = 10_000_000  # Multiplications that are worth waking a thread for.
@@ -26,55 +28,66 @@ def fill(
     rows: Array,
     columns: Array,
     shift: float,
-    out: Array,
+    out: tuple[Array, Array],
     first_row: int,
     known: Array | None = None,
 ) -> None:
-    """Write K(rows, columns) − shift, computed in float64, into a stored matrix."""
+    """Write K(rows, columns) − shift, computed in float64, into a stored matrix and its `live`."""
+    known = _NOTHING_KNOWN if known is None else known
+    scratch, stop = _scratch(points, len(columns), 0, np.float64), threads.stop_flag()
     tiles.fill(
-        points.double,
-        rows,
-        columns,
-        _formula(kernel),
-        shift,
-        _NOTHING_KNOWN if known is None else known,
-        out,
-        first_row,
-        _scratch(points, np.float64),
-        threads.stop_flag(),
+        points.double, rows, columns, _formula(kernel), shift, known, *out, first_row, scratch, stop
     )
 
 
 def expand(
     kernel: Kernel,
     vectors: Points,
-    rows: Array,
+    columns: Array,
     weights: Array,
     points: Points,
-    columns: Array,
+    rows: Array,
     precise: bool,
     workers: int,
     segments: tuple[Array, Array] | None = None,
 ) -> Array:
-    """Σᵣ weights[r, k] · K(vectors[rows[r]], points[columns]), of shape (sums, columns).
+    """Σᵥ weights[k, v] · K(vectors[columns[v]], points[rows]), of shape (sums, rows).
 
-    Each column of `weights` gives one sum, unless `segments` routes them as `tiles.expand` says.
+    Each row of `weights` gives one sum, unless `segments` routes them as `tiles.expand` says.
     """
-    bounds, targets = segments or (np.array([0, len(rows)]), np.arange(weights.shape[1])[None])
+    bounds, targets = segments or (np.array([0, len(columns)]), np.arange(len(weights))[None])
     dtype = np.float64 if precise else np.float32
-    left, right = (each.double if precise else each.single for each in (vectors, points))
-    weights = np.require(weights, dtype, "CW")
-    out = np.zeros((targets.max() + 1, len(columns) + _WIDEST_PANEL))
+    packed, streamed = (each.double if precise else each.single for each in (vectors, points))
+    weights = np.require(weights, np.float64, ["C", "W"])
+    out, formula = np.zeros((targets.max() + 1, len(rows))), _formula(kernel)
 
     def work(span: slice) -> None:
+        scratch = _scratch(vectors, int(np.diff(bounds).max()), len(weights), dtype)
         tiles.expand(
-            *(left, rows, weights, bounds, targets, right, columns[span], _formula(kernel)),
-            *(out, span.start, _scratch(points, dtype), threads.stop_flag()),
+            packed,
+            columns,
+            weights,
+            bounds,
+            targets,
+            streamed,
+            rows[span],
+            formula,
+            out,
+            span.start,
+            scratch,
+            threads.stop_flag(),
         )
 
-    spans = cut(len(columns), len(rows) * cost(vectors), workers)
+    spans = cut(len(rows), len(columns) * cost(vectors), workers)
     threads.run((partial(work, span) for span in spans), min(workers, len(spans)))
-    return out[:, : len(columns)]
+    return out
+
+
+def expand_linear(points: Points, columns: Array, weights: Array, rows: Array) -> Array:
+    """Σᵥ weights[v] · points[columns[v]] · points[rows], in float64."""
+    out, w = np.empty(len(rows)), np.zeros(points.matrix.shape[1])
+    tiles.expand_linear(points.double, columns, weights, rows, w, out)
+    return out
 
 
 def cost(points: Points) -> float:
@@ -85,7 +98,7 @@ def cost(points: Points) -> float:
 
 def cut(count: int, work_each: float, workers: int) -> list[slice]:
     """Spans of whole panels: a few for each worker, unless that makes them too small."""
-    parts = int(min(4 * workers, count * work_each / _TASK_WORK)) if workers > 1 else 1
+    parts = int(min(2 * workers, count * work_each / _TASK_WORK)) if workers > 1 else 1
     step = _WIDEST_PANEL * max(1, -(-count // (max(parts, 1) * _WIDEST_PANEL)))
     return [slice(start, start + step) for start in range(0, count, step)]
 
@@ -95,15 +108,25 @@ def _formula(kernel: Kernel) -> tiles.Formula:
     return tiles.Formula(kind, float(kernel.gamma), int(kernel.degree), float(kernel.coef0))
 
 
-def _scratch(points: Points, dtype: Any) -> tiles.Scratch:
+def _scratch(points: Points, columns: int, sums: int, dtype: Any) -> tiles.Scratch:
+    """Room to pack so many columns of these points, a chunk at a time."""
     lanes, features = PANEL_BYTES // np.dtype(dtype).itemsize, points.matrix.shape[1]
-    count = min(max(_CHUNK_BYTES // (PANEL_BYTES * max(features, 1)), 1), _MOST_PANELS)
+    count = min(
+        _CHUNK_BYTES // (PANEL_BYTES * max(features, 1)), _MOST_PANELS, -(-columns // lanes)
+    )
+    count = max(count, 1)
     slots = min(features, points.longest_row * lanes * count) + points.sparse
-    panels = aligned_empty((count, slots, lanes), dtype)
+    panels = reused("panels", (count, slots, lanes), dtype)
     panels.fill(0)
+    per_row = len(points.double.values) // max(len(points), 1)
+    bands = max(min(-(-slots * PANEL_BYTES // _BAND_BYTES), per_row // _LEAST_PER_BAND), 1)
     return tiles.Scratch(
         panels,
         np.zeros(count * lanes, dtype),
         np.zeros(features if points.sparse else 0, np.uint32),
-        aligned_empty((tiles.TILE_ROWS + 1, lanes), dtype),
+        features // bands + 1,
+        np.empty(tiles.TILE_ROWS, np.int64),
+        reused("tile", (tiles.TILE_ROWS, lanes), dtype),
+        reused("weights", (sums, count * lanes), dtype),
+        reused("sums", (sums, tiles.TILE_ROWS, tiles.SUM_LANES), np.float64),
     )

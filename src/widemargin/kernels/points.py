@@ -10,6 +10,7 @@ from widemargin.base.arrays import Array, Matrix, is_sparse
 # A stored value costs the sparse loop about as much as three cost the dense one.
 _SPARSE_BELOW = 0.3
 _LEAST_SPARSE_WORK = 100_000  # Values in all. Fewer are not worth SciPy's overhead.
+_BAND_VALUES = 2**16
 
 
 class Operand(NamedTuple):
@@ -34,7 +35,7 @@ class Points:
         self.centre, self.sparse = centre, sparse
         if sparse:
             self.matrix = _sparse_difference(matrix, centre)
-            self.norms = np.asarray(self.matrix.power(2).sum(axis=1)).ravel()
+            self.norms = _row_sums(np.square(self.matrix.data), self.matrix.indptr)
         else:
             matrix = matrix.toarray() if is_sparse(matrix) else matrix
             self.matrix = np.ascontiguousarray(matrix if centre is None else matrix - centre)
@@ -79,9 +80,9 @@ class Points:
             starts = np.arange(len(self) + 1) * self.matrix.shape[1]
         # One layout at the door, as each other would be compiled anew.
         return Operand(
-            np.require(values, np.float64, "CW"),
-            np.require(features, np.uint32, "CW"),
-            np.require(starts, np.int64, "CW"),
+            np.require(values, np.float64, ["C", "W"]),
+            np.require(features, np.uint32, ["C", "W"]),
+            np.require(starts, np.int64, ["C", "W"]),
             self.norms,
             not self.sparse,
         )
@@ -99,10 +100,34 @@ class Points:
         return self.matrix @ (other.matrix.toarray() if self.sparse else other.matrix).T
 
 
+def _row_sums(values: Array, starts: Array) -> Array:
+    sums, filled = np.zeros(len(starts) - 1), np.diff(starts) > 0
+    sums[filled] = np.add.reduceat(values, starts[:-1][filled])
+    return sums
+
+
+def _compressed(matrix: Array) -> tuple[Array, Array, Array]:
+    """The arrays of CSR. SciPy's own conversion takes five times as long."""
+    rows, width = matrix.shape
+    step = max(_BAND_VALUES // width, 1)
+    starts = np.append(0, np.cumsum(np.count_nonzero(matrix, axis=1)))
+    index = np.int32 if max(starts[-1], width) < 2**31 else np.int64
+    values, features = np.empty(starts[-1]), np.empty(starts[-1], index)
+    columns = np.tile(np.arange(width, dtype=index), min(step, rows))
+    for first in range(0, rows, step):
+        band = matrix[first : first + step].ravel()
+        found, span = (
+            np.flatnonzero(band != 0),
+            slice(starts[first], starts[min(first + step, rows)]),
+        )
+        values[span], features[span] = band[found], columns[found]
+    return values, features, starts.astype(index)
+
+
 def _sparse_difference(matrix: Matrix, centre: Array | None) -> Matrix:
     from scipy import sparse  # Slow to import, and dense rows do without it.
 
-    matrix = sparse.csr_array(matrix)
+    matrix = sparse.csr_array(matrix if is_sparse(matrix) else _compressed(matrix), matrix.shape)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()

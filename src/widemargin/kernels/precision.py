@@ -8,6 +8,8 @@ from widemargin.kernels.points import Points
 
 SINGLE, DOUBLE = 2.0**-24, 2.0**-53
 """The relative error of one rounding."""
+NEGLIGIBLE = SINGLE / 2
+"""Leaving out a value of a Gaussian kernel this small costs less than rounding one near 1."""
 
 
 def sensitivities(kernel: Kernel, vectors: Points, points: Points) -> Array:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.base import threads
-from widemargin.base.arrays import Array, aligned_empty, padded
+from widemargin.base.arrays import PADDING, Array, aligned_empty, padded
 from widemargin.base.errors import InputError
 from widemargin.kernels import blocks, precision
 from widemargin.kernels.kernel import Kernel
 from widemargin.kernels.points import Points
 
 _LARGEST_VALUE = 1e36  # Sums of a few must fit in float32.
+_LOCAL_FROM = 10  # Gamma times the mean squared distance.
 _GIVEN_BAND = 2**20  # Values of a given matrix that are copied at once.
 
 
@@ -24,6 +25,7 @@ class Gram(NamedTuple):
     """
 
     matrix: Array
+    live: Array
     diagonal: Array
     shift: float
     largest: float
@@ -41,6 +43,10 @@ class Source(ABC):
     shift = 0.0
     cost = 1.0
     """The work of one value, in multiplications."""
+    local = False
+    """Whether many values may be NEGLIGIBLE."""
+    always_precise = False
+    """Whether `expand` works in float64 even where it need not."""
 
     def __len__(self) -> int:
         return len(self.diagonal)
@@ -62,7 +68,7 @@ class Source(ABC):
         """Σᵣ weights[r] · K[rows[r], columns], in float32 arithmetic unless `precise`."""
 
     @abstractmethod
-    def _fill(self, rows: Array, span: slice, out: Array) -> None:
+    def _fill(self, rows: Array, span: slice, gram: Gram) -> None:
         """Write K[rows[span], rows] − shift into those rows of a stored matrix."""
 
     def gram(self, rows: Array, planes: int, workers: int, buffer: Array | None = None) -> Gram:
@@ -79,9 +85,11 @@ class Source(ABC):
         buffer = aligned_empty((size,), np.float32) if buffer is None else buffer
         matrix = buffer[:size].reshape(planes, len(rows), padded(len(rows)))
         largest = self.magnitudes[rows].max(initial=0) + abs(self.shift)
-        gram = Gram(matrix, self.diagonal[rows] - self.shift, self.shift, float(largest))
+        marked = len(rows) if self.local and planes == 1 else 0
+        live = np.zeros((marked, -(-len(rows) // (64 * PADDING))), np.int64)
+        gram = Gram(matrix, live, self.diagonal[rows] - self.shift, self.shift, float(largest))
         spans = blocks.cut(len(rows), len(rows) * self.cost, workers)
-        return gram, [partial(self._fill, rows, span, matrix) for span in spans]
+        return gram, [partial(self._fill, rows, span, gram) for span in spans]
 
 
 class Computed(Source):
@@ -101,6 +109,8 @@ class Computed(Source):
         self.diagonal = kernel.values(norms, 2 * norms)
         if kernel.name == "rbf" and 2 * kernel.gamma * norms.mean() < 1:
             self.shift = 1.0
+        self.local = kernel.name == "rbf" and 2 * kernel.gamma * norms.mean() > _LOCAL_FROM
+        self.always_precise = kernel.name == "linear"
 
     @cached_property
     def magnitudes(self) -> Array:
@@ -117,18 +127,22 @@ class Computed(Source):
         self, rows: Array, weights: Array, columns: Array, precise: bool, workers: int
     ) -> Array:
         points = self.points
+        if self.kernel.name == "linear":
+            return blocks.expand_linear(points, rows, weights, columns)
         return blocks.expand(
-            self.kernel, points, rows, weights[:, None], points, columns, precise, workers
+            self.kernel, points, rows, weights[None], points, columns, precise, workers
         )[0]
 
-    def _fill(self, rows: Array, span: slice, out: Array) -> None:
+    def _fill(self, rows: Array, span: slice, gram: Gram) -> None:
         whole = self.products is not None and np.array_equal(rows, np.arange(len(self)))
-        known = self.products if whole else None
+        known, out = self.products if whole else None, (gram.matrix, gram.live)
         blocks.fill(self.kernel, self.points, rows[span], rows, self.shift, out, span.start, known)
 
 
 class Given(Source):
     """A matrix that the user computed."""
+
+    always_precise = True
 
     def __init__(self, matrix: Array) -> None:
         self.matrix, self.diagonal = matrix, matrix.diagonal()
@@ -152,8 +166,8 @@ class Given(Source):
             sums += np.einsum("r,rc->c", weights[band], self.matrix[rows[band]])
         return sums[columns]
 
-    def _fill(self, rows: Array, span: slice, out: Array) -> None:
-        whole = np.array_equal(rows, np.arange(len(self)))
+    def _fill(self, rows: Array, span: slice, gram: Gram) -> None:
+        whole, out = np.array_equal(rows, np.arange(len(self))), gram.matrix
         for band in self._bands(span.start, min(span.stop, len(rows))):
             values = self.matrix[band] if whole else self.matrix[np.ix_(rows[band], rows)]
             out[0, band, : len(rows)] = values

@@ -9,26 +9,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.base.arrays import Array
+from widemargin.base.arrays import PADDING, Array
 from widemargin.base.compile import compiled
 from widemargin.base.simd import (
     PANEL_BYTES,
+    bits,
     exp,
     filled,
+    fold,
     load,
     load_panel,
     maximum,
     minimum,
+    prefetch,
     store,
     stream,
+    total,
     where,
     widen,
 )
 from widemargin.kernels.kernel import KERNEL_NAMES, SAME_POINT
 from widemargin.kernels.points import Operand
+from widemargin.kernels.precision import NEGLIGIBLE
 
-TILE_ROWS = 24
+TILE_ROWS = 48
 _DOUBLES = PANEL_BYTES // 8
+SUM_LANES = min(16, _DOUBLES)
 _POLY, _RBF, _SIGMOID = map(KERNEL_NAMES.index, ("poly", "rbf", "sigmoid"))
 _CACHED_VALUES = 2_000_000  # A larger matrix leaves the cache before it is read.
 _VANISHING = -46.0  # exp of less is flushed to zero, since denormal numbers are slow.
@@ -51,7 +57,12 @@ class Scratch(NamedTuple):
     norms: Array
     slots: Array
     """For sparse rows, each feature's slot in the panels; 0, which stays zero, if it has none."""
+    band: int
+    """How many features of sparse rows are multiplied at a time."""
+    cursors: Array
     tile: Array
+    weights: Array
+    sums: Array
 
 
 @compiled
@@ -63,20 +74,21 @@ def fill(
     shift: float,
     known: Array,
     out: Array,
+    live: Array,
     first_row: int,
     scratch: Scratch,
     stop: Array,
 ) -> None:
     """Write K(rows, columns) − shift into a stored matrix, from its `first_row` on.
 
-    `known`, unless empty, is a stored matrix of the same products in two planes.
+    `known`, unless empty, is a stored matrix of the same products in two planes. `live`, unless
+    empty, gets the matrix's live stretches (see `solver/rows.py`).
     """
     tile, chunk = scratch.tile, len(scratch.norms)
+    past_cache = len(out) == 1 and out.size > _CACHED_VALUES
     for left in range(0, len(columns), chunk):
         packed = columns[left : left + chunk]
-        _pack(points, packed[: 0 if len(known) else chunk], scratch)
-        for k in range(len(packed)):
-            scratch.norms[k] = points.norms[packed[k]]
+        _pack(points, packed, not len(known), scratch)
         for top in range(0, len(rows), TILE_ROWS):
             if stop[0]:
                 return
@@ -91,9 +103,13 @@ def fill(
                 else:
                     _multiply(points, group, scratch.panels[offset // _DOUBLES], scratch)
                 _apply(formula, points.norms, group, offset, scratch)
+                stretch = column // PADDING
                 for r in range(len(group)):
                     value = load_panel(tile, (r, 0)) - shift
-                    if len(out) == 1 and out.size > _CACHED_VALUES:
+                    if len(live):
+                        alive = int(bits(value > NEGLIGIBLE) != 0)
+                        live[row + r, stretch // 64] |= alive << stretch % 64
+                    if past_cache:
                         stream(out, (0, row + r, column), value)
                         continue
                     for plane in range(len(out)):
@@ -109,54 +125,76 @@ def fill(
 @compiled
 def expand(
     vectors: Operand,
-    rows: Array,
+    columns: Array,
     weights: Array,
     segments: Array,
     targets: Array,
     points: Operand,
-    columns: Array,
+    rows: Array,
     formula: Formula,
     out: Array,
-    first_column: int,
+    first_row: int,
     scratch: Scratch,
     stop: Array,
 ) -> None:
-    """Add weighted sums of kernel rows to `out`, from its `first_column` on.
+    """Add weighted sums of K(points[rows], vectors[columns]) to `out`, from its `first_row` on.
 
-    Rows segments[s] to segments[s + 1], with the weights in column k, go to out[targets[s, k]].
+    Columns segments[s] to segments[s + 1], with weights[k], go to out[targets[s, k]].
     """
-    tile, chunk = scratch.tile, len(scratch.norms)
-    lanes = tile.shape[1]
-    for left in range(0, len(columns), chunk):
-        packed = columns[left : left + chunk]
-        _pack(points, packed, scratch)
-        for k in range(len(packed)):
-            scratch.norms[k] = points.norms[packed[k]]
-        for segment in range(len(targets)):
-            for top in range(segments[segment], segments[segment + 1], TILE_ROWS):
+    tile, sums, chunk = scratch.tile, scratch.sums, len(scratch.norms)
+    lanes, zero = tile.shape[1], filled(load(sums, (0, 0, 0), SUM_LANES), 0.0)
+    for segment in range(len(targets)):
+        for left in range(segments[segment], segments[segment + 1], chunk):
+            packed = columns[left : min(left + chunk, segments[segment + 1])]
+            _pack(vectors, packed, len(packed) > 0, scratch)
+            for k in range(len(weights)):
+                for c in range(chunk):
+                    scratch.weights[k, c] = weights[k, left + c] if c < len(packed) else 0.0
+            for top in range(0, len(rows), TILE_ROWS):
                 if stop[0]:
                     return
-                group = rows[top : min(top + TILE_ROWS, segments[segment + 1])]
+                group = rows[top : top + TILE_ROWS]
                 for offset in range(0, len(packed), lanes):
-                    _multiply(vectors, group, scratch.panels[offset // lanes], scratch)
-                    _apply(formula, vectors.norms, group, offset, scratch)
-                    for k in range(weights.shape[1]):
-                        sums = load_panel(tile, (0, 0)) * weights[top, k]
-                        for r in range(1, len(group)):
-                            sums += load_panel(tile, (r, 0)) * weights[top + r, k]
-                        place = (targets[segment, k], first_column + left + offset)
-                        store(tile, (TILE_ROWS, 0), sums)
-                        for lane in range(0, lanes, _DOUBLES):
-                            at = (place[0], place[1] + lane)
-                            part = widen(load(tile, (TILE_ROWS, lane), _DOUBLES))
-                            store(out, at, load(out, at, _DOUBLES) + part)
-        _unpack(points, packed, scratch)
+                    _multiply(points, group, scratch.panels[offset // lanes], scratch)
+                    _apply(formula, points.norms, group, offset, scratch)
+                    for k in range(len(weights)):
+                        factors = load_panel(scratch.weights, (k, offset))
+                        for r in range(len(group)):
+                            part = widen(fold(load_panel(tile, (r, 0)) * factors, SUM_LANES))
+                            part += load(sums, (k, r, 0), SUM_LANES) if offset else zero
+                            store(sums, (k, r, 0), part)
+                for k in range(len(weights)):
+                    into = out[targets[segment, k]][first_row + top :]
+                    for r in range(len(group)):
+                        into[r] += total(load(sums, (k, r, 0), SUM_LANES))
+            _unpack(vectors, packed, scratch)
 
 
 @compiled
-def _pack(points: Operand, columns: Array, scratch: Scratch) -> None:
+def expand_linear(
+    points: Operand, columns: Array, weights: Array, rows: Array, w: Array, out: Array
+) -> None:
+    """`expand` for one sum of the linear kernel, by way of w = Σ weights · points[columns]."""
+    values, starts = points.values, points.starts
+    for k in range(len(columns)):
+        first, last = np.uint64(starts[columns[k]]), np.uint64(starts[columns[k] + 1])
+        for at in range(first, last):
+            w[at - first if points.dense else points.features[at]] += weights[k] * values[at]
+    for k in range(len(rows)):
+        first, last = np.uint64(starts[rows[k]]), np.uint64(starts[rows[k] + 1])
+        even = odd = 0.0
+        for at in range(first, last):
+            feature = at - first if points.dense else points.features[at]
+            even, odd = odd, even + w[feature] * values[at]
+        out[k] = even + odd
+
+
+@compiled
+def _pack(points: Operand, columns: Array, with_values: bool, scratch: Scratch) -> None:
     lanes, used = scratch.tile.shape[1], 0
     for k in range(len(columns)):
+        scratch.norms[k] = points.norms[columns[k]]
+    for k in range(len(columns) * with_values):
         panel, lane = scratch.panels[k // lanes], np.uint64(k % lanes)
         first, last = points.starts[columns[k]], points.starts[columns[k] + 1]
         values = points.values[first:last]
@@ -192,12 +230,7 @@ def _multiply(points: Operand, rows: Array, panel: Array, scratch: Scratch) -> N
     tile, values, starts, last = scratch.tile, points.values, points.starts, len(rows) - 1
     zero = filled(load_panel(tile, (0, 0)), 0.0)
     if not points.dense:
-        for r in range(len(rows)):
-            even = odd = zero
-            for at in range(np.uint64(starts[rows[r]]), np.uint64(starts[rows[r] + 1])):
-                column = load_panel(panel, (scratch.slots[points.features[at]], 0))
-                even, odd = odd, even + column * values[at]
-            store(tile, (r, 0), even + odd)
+        _multiply_sparse(points, rows, panel, scratch)
         return
     for r in range(0, len(rows), 6):
         a0, a1 = values[starts[rows[r]] :], values[starts[rows[min(r + 1, last)]] :]
@@ -214,6 +247,31 @@ def _multiply(points: Operand, rows: Array, panel: Array, scratch: Scratch) -> N
         store(tile, (r + 3, 0), s3)
         store(tile, (r + 4, 0), s4)
         store(tile, (r + 5, 0), s5)
+
+
+@compiled
+def _multiply_sparse(points: Operand, rows: Array, panel: Array, scratch: Scratch) -> None:
+    """A band of features at a time, whose part of the panel stays in the nearest cache."""
+    tile, values, features, slots = scratch.tile, points.values, points.features, scratch.slots
+    zero, one = filled(load_panel(tile, (0, 0)), 0.0), np.uint64(1)
+    for r in range(len(rows) if scratch.band <= len(slots) else 0):
+        for at in range(points.starts[rows[r]], points.starts[rows[r] + 1], 16):
+            prefetch(values, at)
+            prefetch(features, at)
+    for limit in range(scratch.band, len(slots) + scratch.band, scratch.band):
+        begun = limit > scratch.band
+        for r in range(len(rows)):
+            at = np.uint64(scratch.cursors[r] if begun else points.starts[rows[r]])
+            end = np.uint64(points.starts[rows[r] + 1])
+            even, odd = load_panel(tile, (r, 0)) if begun else zero, zero
+            while at + one < end and features[at] < limit:
+                even += load_panel(panel, (slots[features[at]], 0)) * values[at]
+                odd += load_panel(panel, (slots[features[at + one]], 0)) * values[at + one]
+                at += one + one
+            if at < end and limit >= len(slots):
+                even += load_panel(panel, (slots[features[at]], 0)) * values[at]
+            scratch.cursors[r] = at
+            store(tile, (r, 0), even + odd)
 
 
 @compiled

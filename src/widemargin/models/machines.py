@@ -1,4 +1,4 @@
-"""Evaluating a model's sums Σ coef · K(vector, x), each in the cheapest way that is exact enough."""
+"""Evaluating a model's sums Σ coef · K(vector, x) in the cheapest way that is exact enough."""
 
 from functools import cached_property
 
@@ -78,7 +78,7 @@ class Machines:
         )
         precise = not (fits_single and np.sqrt(variances.max()) <= _TOLERANCE)
         return expand(
-            *(self.kernel, self._points, np.arange(len(self._points)), self.coef.T),
+            *(self.kernel, self._points, np.arange(len(self._points)), self.coef),
             *(points, np.arange(len(points)), precise, thread_count(workers)),
             segments=(self.bounds, self.targets),
         )

@@ -65,10 +65,9 @@ class SVMModel:
 
     def predict_proba(self, X: Matrix, n_jobs: int | None = None) -> Array:
         """Shape (rows, k). Needs `sigmoids`."""
-        classes = len(self.class_sizes)
-        return self._answer(
-            X, n_jobs, partial(probabilities, self.scheme, classes, sigmoids=self.sigmoids)
-        )
+        assert self.sigmoids is not None
+        couple = partial(probabilities, self.scheme, len(self.class_sizes), sigmoids=self.sigmoids)
+        return self._answer(X, n_jobs, couple)
 
     def machine_values(self, X: Matrix, n_jobs: int | None = None) -> Array:
         """Shape (rows, machines)."""

@@ -40,7 +40,7 @@ class Judge:
             for name, part in parts.items()
         }
         self.all_quick = all(self.quick.values()) and set(params) <= {"sample_weight"}
-        # A scorer may be anyone's code, so it runs alone, under the settings of the caller's thread.
+        # A scorer may be anyone's code, so it runs alone, under the calling thread's settings.
         self._turn, self._config = threading.Lock(), sklearn.get_config()
 
     def score_model(self, estimator: Any, X: Any, rows: Array) -> Score:

@@ -49,7 +49,7 @@ def _roc_auc(truth: Array, scores: Array, weights: Array) -> Array | None:
     for cell in scores:
         order = np.argsort(cell[~positive])
         ranked, below = cell[~positive][order], np.append(0, np.cumsum(weights[~positive][order]))
-        ends = [below[np.searchsorted(ranked, cell[positive], side)] for side in ("left", "right")]  # type: ignore[call-overload]
+        ends = [below[np.searchsorted(ranked, cell[positive], side)] for side in ("left", "right")]
         areas.append(_mean(ends[0] + ends[1], weights[positive]) / (2 * below[-1]))
     return np.array(areas)
 

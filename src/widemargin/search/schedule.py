@@ -67,7 +67,8 @@ class Schedule:
             )
             return
 
-        ready, products_size = [], gram_bytes(len(rows), 2)
+        ready: list[Countdown] = []
+        products_size = gram_bytes(len(rows), 2)
         costly = source.cost > _COSTLY_PRODUCTS and sharers >= _LEAST_SHARERS
         if isinstance(source, Computed) and costly and size + products_size <= room:
             yield from self._share_products(source, ready)

@@ -7,13 +7,15 @@ from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from widemargin.base.arrays import Array, Matrix
+from widemargin.base.arrays import Array, Matrix, is_sparse
 from widemargin.kernels.kernel import Kernel
 from widemargin.kernels.points import Points
 from widemargin.solver.problem import Batch
 from widemargin.svm.setting import Setting, Targets, variance
 
+_UNCACHED_ROWS = 1500  # A smaller matrix stays in the processor's cache.
 _KEPT_BATCHES = 64  # Leave-one-out has too many folds to keep them all.
 
 
@@ -66,20 +68,28 @@ class View:
     """The fitted transformers that made X."""
 
     def __post_init__(self) -> None:
-        first = next(iter(self.settings.values()))
-        # With the rows in order of class and test fold, every problem reads a few long runs.
-        self.order = np.arange(len(self.y))
-        if not any(setting.given_kernel for setting in self.settings.values()):
-            tested_in = np.zeros(len(self.y), np.int64)
-            for fold in self.folds:
-                tested_in[fold.test_in_view] = fold.number + 1
-            self.order = np.argsort(tested_in, kind="stable")
-            if first.formulation.classifies:
-                self.order = self.order[np.argsort(self.y[self.order], kind="stable")]
+        self.order = self._best_order()
         self.places = np.argsort(self.order)
         self._points: dict[bool, Points] = {}
         # The cache holds no reference to the view, so that the view is freed at once.
-        self._problems = lru_cache(_KEPT_BATCHES)(partial(_problems, self.y, self.sample_weight, self.places))
+        self._problems = lru_cache(_KEPT_BATCHES)(
+            partial(_problems, self.y, self.sample_weight, self.places)
+        )
+
+    def _best_order(self) -> Array:
+        """The order of rows in which the solver reads the least of a kernel matrix."""
+        settings = self.settings.values()
+        if any(setting.given_kernel for setting in settings):
+            return np.arange(len(self.y))
+        tested_in = np.zeros(len(self.y), np.int64)
+        for fold in self.folds:
+            tested_in[fold.test_in_view] = fold.number + 1
+        labels = np.zeros_like(tested_in)
+        if next(iter(settings)).formulation.classifies:
+            labels = np.unique(self.y, return_inverse=True)[1]
+        if labels.max() < 2 and len(labels) > _UNCACHED_ROWS and not is_sparse(self.X):
+            return KDTree(self.X).indices  # Neighbours together, for a narrow kernel.
+        return np.lexsort((tested_in, labels))  # Each problem's rows in a few long runs.
 
     def groups(self) -> list[Group]:
         """The paths, by the kernel matrix that they need, in the order of the candidates."""

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from widemargin.base.arrays import Array
 from widemargin.base.compile import compiled
-from widemargin.solver.rows import gather_row
+from widemargin.solver.rows import gather_live, gather_row
 
 
 class Block(NamedTuple):
     """Variables whose `state` is a copy, and whose `matrix` is gathered from `gram` on demand."""
 
     gram: Array
+    live: Array
     rows: Array
     run_ends: Array
     matrix: Array
@@ -24,4 +25,8 @@ def need_row(block: Block, v: int) -> None:
     """Make sure that the block's matrix holds the row of variable `v`."""
     if not block.gathered[v]:
         block.gathered[v] = 1
-        gather_row(block.gram, block.rows[v], block.rows, block.run_ends, block.matrix, v)
+        row = block.rows[v]
+        if len(block.live):
+            gather_live(block.gram[0, row], block.live[row], block.rows, block.matrix[0, v])
+        else:
+            gather_row(block.gram, row, block.rows, block.run_ends, block.matrix, v)

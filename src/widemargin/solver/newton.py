@@ -15,7 +15,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import compiled
+from widemargin.base.compile import ZERO, compiled
 from widemargin.base.simd import bits, load, store
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.factor import (
@@ -31,6 +31,7 @@ from widemargin.solver.factor import (
     solve_back,
     solve_forward,
 )
+from widemargin.solver.problem import Limits
 from widemargin.solver.rows import add_rows, entry
 from widemargin.solver.selection import BETA, LOWER, RESIDUAL, UPPER, measure
 
@@ -65,17 +66,23 @@ def factor_width(variables: int) -> int:
 
 @compiled
 def run_newton(
-    block: Block, start: Array, lift: float, bias: Array, goal: float, max_steps: int, factor: Factor, stop: Array
+    block: Block,
+    start: Array,
+    lift: float,
+    bias: Array,
+    limits: Limits,
+    factor: Factor,
+    stop: Array,
 ) -> int:
-    """Step until the block's gap is at most `goal`, and return the number of steps.
+    """Step until the block meets the limits, and return the number of steps.
 
     The block's residuals are those of the point `start`, from which its β has moved on.
     """
-    state, variables = block.state, len(block.rows)
+    state, variables, goal = block.state, len(block.rows), limits.tol
     side, members, is_member = factor.side, factor.lists[_MEMBERS], factor.lists[_IS_MEMBER]
     listed, width = factor.lists[_LIST], factor_width(variables)
     upper = factor.buffer[: width * width].reshape((width, width))
-    count = size = steps = np.int64(0)
+    count = size = steps = ZERO
     for v in range(variables):
         side[_BEFORE, v] = start[v]
         is_member[v] = state[LOWER, v] < state[BETA, v] < state[UPPER, v]
@@ -89,13 +96,13 @@ def run_newton(
 
     for _ in range(_MAX_SWEEPS):
         gap, _ = measure(state, variables, block.split, bias)
-        if gap <= goal or steps >= max_steps or stop[0]:
+        if gap <= goal or steps >= limits.max_steps or stop[0]:
             break
         holes = 0
         for position in range(size):
             holes += side[PIVOT, position] == 0
         if holes * _HOLE_SHARE > size:
-            size = compact(upper, side, size, np.int64(0), members, listed)
+            size = compact(upper, side, size, ZERO, members, listed)
         newcomers = _find_violators(
             block, bias, goal / 2, is_member, members[size:], side[_WEIGHTS]
         )
@@ -112,7 +119,7 @@ def run_newton(
 @compiled
 def _catch_up(block: Block, factor: Factor) -> int:
     """Update the block's residuals, and return how many variables had moved."""
-    state, side, listed, moved = block.state, factor.side, factor.lists[_LIST], np.int64(0)
+    state, side, listed, moved = block.state, factor.side, factor.lists[_LIST], ZERO
     for first in range(0, len(block.rows), _LANES):
         beta = load(state, (BETA, first), _LANES)
         change = load(side, (_BEFORE, first), _LANES) - beta
@@ -123,7 +130,7 @@ def _catch_up(block: Block, factor: Factor) -> int:
             listed[moved], side[_WEIGHTS, moved] = v, side[_BEFORE, v] - state[BETA, v]
             moved += v < len(block.rows)
         store(side, (_BEFORE, first), beta)
-    add_rows(block.matrix, listed, side[_WEIGHTS], moved, state[RESIDUAL])
+    add_rows(block.matrix, block.live[:0], listed, side[_WEIGHTS], moved, state[RESIDUAL])
     return moved
 
 
@@ -134,26 +141,26 @@ def _find_violators(
     """List up to JOIN outsiders that want to move by more than `least`, worst first."""
     state, count = block.state, 0
     for group in range(2):
-      begin, end = (block.split, len(block.rows)) if group else (0, block.split)
-      for first in range(begin, end, _LANES):
-        pulls = load(state, (RESIDUAL, first), _LANES) - bias[group]
-        beta = load(state, (BETA, first), _LANES)
-        candidates = bits(pulls > least) & bits(beta < load(state, (UPPER, first), _LANES))
-        candidates |= bits(pulls < -least) & bits(beta > load(state, (LOWER, first), _LANES))
-        while candidates:
-            v = first + trailing_zeros(candidates)
-            candidates &= candidates - 1
-            amount = abs(state[RESIDUAL, v] - bias[group])
-            if v >= end or is_member[v] or amount <= least:
-                continue
-            k = min(count, JOIN - 1)
-            while k and amounts[k - 1] < amount:
-                amounts[k], found[k] = amounts[k - 1], found[k - 1]
-                k -= 1
-            amounts[k], found[k] = amount, v
-            count = min(count + 1, JOIN)
-            if count == JOIN:
-                least = amounts[JOIN - 1]
+        begin, end = (block.split, len(block.rows)) if group else (0, block.split)
+        for first in range(begin, end, _LANES):
+            pulls = load(state, (RESIDUAL, first), _LANES) - bias[group]
+            beta = load(state, (BETA, first), _LANES)
+            candidates = bits(pulls > least) & bits(beta < load(state, (UPPER, first), _LANES))
+            candidates |= bits(pulls < -least) & bits(beta > load(state, (LOWER, first), _LANES))
+            while candidates:
+                v = first + trailing_zeros(candidates)
+                candidates &= candidates - 1
+                amount = abs(state[RESIDUAL, v] - bias[group])
+                if v >= end or is_member[v] or amount <= least:
+                    continue
+                k = min(count, JOIN - 1)
+                while k and amounts[k - 1] < amount:
+                    amounts[k], found[k] = amounts[k - 1], found[k - 1]
+                    k -= 1
+                amounts[k], found[k] = amount, v
+                count = min(count + 1, JOIN)
+                if count == JOIN:
+                    least = amounts[JOIN - 1]
     return count
 
 
@@ -218,7 +225,7 @@ def _descend(
         slope = _keep_sums(side, size, groups)
         if slope <= 0:
             break
-        solve_back(upper, side, size, np.int64(0), solved, direction)
+        solve_back(upper, side, size, ZERO, solved, direction)
         reach, blocker, damping = np.inf, -1, 0.0
         for position in range(size):
             speed = abs(direction[position])

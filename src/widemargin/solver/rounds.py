@@ -8,13 +8,22 @@ takes over from then on, and ends in few steps however badly the problem is cond
 import numpy as np
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import compiled
+from widemargin.base.compile import ZERO, compiled
 from widemargin.base.simd import filled, load, total
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.newton import run_newton
 from widemargin.solver.problem import INTERRUPTED, OPTIMAL, OUT_OF_STEPS, STALLED, Limits
 from widemargin.solver.rows import add_rows, square_shape
-from widemargin.solver.selection import BETA, RESIDUAL, STATE_ROWS, choose, measure
+from widemargin.solver.selection import (
+    BETA,
+    LOWER,
+    RESIDUAL,
+    STATE_ROWS,
+    UPPER,
+    Draw,
+    choose,
+    measure,
+)
 from widemargin.solver.smo import run_smo
 from widemargin.solver.workspace import (
     BEFORE,
@@ -30,30 +39,29 @@ from widemargin.solver.workspace import (
 )
 
 _LANES = 16
-_QUOTA = 128  # Variables to raise, and to lower, in a block.
-_SHRINK = 0.2  # A block is solved to this share of the whole problem's gap.
-_SHRINK_WHOLE = 1e-3  # As far as SMO's float32 residuals reach, where the block is everything.
+# Variables to raise, and as many to lower, in a block: this share of the free ones, within limits.
+# Larger blocks make SMO's steps dearer, and save passes over the matrix.
+_QUOTA_SHARE, _LEAST_QUOTA, _MOST_QUOTA = 0.3, 160, 512
+# The share of the whole problem's gap to which a block is solved: as a rule, if it has all free
+# variables, and if it is everything. SMO's float32 residuals reach no further than the last.
+_SHRINK, _SHRINK_FREE, _SHRINK_WHOLE = 0.25, 0.05, 1e-3
+# SMO's steps for each variable of a block: before the active-set method may follow, in a block
+# where it may not, and before the residuals are renewed in any case.
+_LEAST_STEPS, _USUAL_STEPS, _MOST_STEPS = 1.5, 10.0, 100.0
+_STEP_COST, _COST_PER_COLUMN = 40, 0.15  # In rough nanoseconds.
+_ROUNDING = 1e-11  # Of a variable's size.
 _IDLE_ROUNDS = 30  # So many without progress mean that rounding has ended it.
 
 
 @compiled
 def solve(
-    whole: Block,
-    lift: float,
-    limits: Limits,
-    hard: bool,
-    work: Workspace,
-    stop: Array,
-    report: np.void,
-    tune: Array,
-) -> bool:
-    """Take `whole` to its optimum. `hard`, and the result, say that SMO alone is not enough."""
+    whole: Block, lift: float, limits: Limits, work: Workspace, stop: Array, report: np.void
+) -> None:
+    """Take `whole` to its optimum, and fill in its REPORT."""
     state, size, bias = whole.state, len(whole.rows), work.bias
-    small = size <= tune[17]
-    quota = np.int64(tune[0]) // (2 if whole.split < size else 1)
-    steps = idle = np.int64(0)
+    small, groups = size <= SMALL, 2 if whole.split < size else 1
+    steps = idle = ZERO
     spent, best_gap, best_objective = 0.0, np.inf, np.inf
-    used_newton = False
     while True:
         objective = _refresh(state, size, work)
         gap, free = measure(state, size, whole.split, bias)
@@ -63,31 +71,30 @@ def solve(
         if gap <= limits.tol or steps >= limits.max_steps or idle > _IDLE_ROUNDS or stop[0]:
             break
 
-        patience = _newton_cost(free, size) * (tune[3] if hard or used_newton else tune[2])
-        with_free = free + 2 * tune[0] <= work.block_limit and (
-            free + 2 * tune[0] <= tune[7] or spent >= patience
-        )
-        block = whole if small else _choose_block(whole, quota, with_free, work)
+        patience = _newton_cost(free, size)
+        struggling = spent >= patience or idle > _IDLE_ROUNDS // 2
+        with_free = small or (struggling and free + 2 * _LEAST_QUOTA <= work.block_limit)
+        quota = min(int(_QUOTA_SHARE * free) * (not with_free), _MOST_QUOTA, work.block_limit // 2)
+        draw = Draw(max(quota, _LEAST_QUOTA) // groups, with_free, 0.0, steps + idle)
+        block = whole if small else _choose_block(whole, draw, work)
         count = len(block.rows)
         for k in range(count):
             state[BEFORE, k] = block.state[BETA, k]
-        goal = max(0.9 * limits.tol, (_SHRINK_WHOLE if small else tune[8] if with_free else tune[1]) * gap)
-        step_cost = 40 + 0.15 * count
-        enough = max((patience - spent) / step_cost, count * tune[5]) if small or with_free else 10.0 * count
-        allowed = min(limits.max_steps - steps, np.int64(min(enough, 100.0 * count)) + 1)
+
+        shrink = _SHRINK_WHOLE if small else _SHRINK_FREE if with_free else _SHRINK
+        goal, step_cost = max(0.9 * limits.tol, shrink * gap), _STEP_COST + _COST_PER_COLUMN * count
+        each = max((patience - spent) / (step_cost * count), _LEAST_STEPS)
+        each = min(each, _MOST_STEPS) if with_free else _USUAL_STEPS
+        allowed = min(limits.max_steps - steps, int(each * count) + 1)
         taken = run_smo(block, bias, goal, allowed, work.smo)
-        steps += taken
-        spent += taken * step_cost
-        tune[11] += 1
-        tune[12] += taken
-        if (small or with_free) and (taken == allowed and spent >= patience or idle % 2 or len(whole.matrix) > 1):
-            goal = 0.9 * limits.tol if small else max(0.5 * limits.tol, tune[4] * gap)
-            steps += run_newton(block, state[BEFORE], lift, bias, goal, limits.max_steps - steps, work.factor, stop)
-            used_newton = True
-            tune[10] += 1
+        steps, spent = steps + taken, spent + taken * step_cost
+        too_slow = taken == allowed and spent >= patience
+        if with_free and (too_slow or idle % 2 or len(whole.matrix) > 1):
+            goal = 0.9 * limits.tol if small else max(0.5 * limits.tol, _SHRINK_FREE * gap)
+            rest = Limits(goal, limits.max_steps - steps)
+            steps += run_newton(block, state[BEFORE], lift, bias, rest, work.factor, stop)
         moved = _take_back(whole, block, small, work)
-        tune[13] += moved
-        spent += min(moved, free) * tune[16] * (whole.matrix.shape[2] + count)
+        spent += min(moved, free) * _COST_PER_COLUMN * (whole.matrix.shape[2] + count)
 
     report["bias"][0], report["bias"][1] = bias[0], bias[1]
     report["objective"], report["violation"], report["steps"] = objective, gap, steps
@@ -97,7 +104,6 @@ def solve(
         report["status"] = INTERRUPTED
     else:
         report["status"] = OUT_OF_STEPS if steps >= limits.max_steps else STALLED
-    return used_newton
 
 
 @compiled
@@ -120,10 +126,10 @@ def _refresh(state: Array, size: int, work: Workspace) -> float:
 
 
 @compiled
-def _choose_block(whole: Block, quota: int, with_free: bool, work: Workspace) -> Block:
+def _choose_block(whole: Block, draw: Draw, work: Workspace) -> Block:
     lists, state = work.lists, work.block_state
     count, split = choose(
-        whole.state, len(whole.rows), whole.split, quota, with_free, work.ranks, lists[CHOSEN]
+        whole.state, len(whole.rows), whole.split, draw, work.ranks, lists[CHOSEN]
     )
     for k in range(count):
         v = lists[CHOSEN, k]
@@ -134,18 +140,24 @@ def _choose_block(whole: Block, quota: int, with_free: bool, work: Workspace) ->
     length, shape = square_shape(len(whole.matrix), count)
     matrix = work.block_buffer[:length].reshape(shape)
     rows = lists[BLOCK_ROWS][:count]
-    return Block(whole.matrix, rows, rows[:0], matrix, lists[BLOCK_GATHERED], state, split)
+    return Block(
+        whole.matrix, whole.live, rows, rows[:0], matrix, lists[BLOCK_GATHERED], state, split
+    )
 
 
 @compiled
 def _take_back(whole: Block, block: Block, small: bool, work: Workspace) -> int:
     """Copy the block's β to the whole problem and update Kβ. Returns how many variables moved."""
-    state, lists, moved = whole.state, work.lists, np.int64(0)
+    state, lists, moved = whole.state, work.lists, ZERO
     for k in range(len(block.rows)):
         v = k if small else lists[CHOSEN, k]
-        change = block.state[BETA, k] - state[BEFORE, k]
-        state[BETA, v] = block.state[BETA, k]
+        # A variable that only rounding keeps off its bound would pass for free, and set the bias.
+        beta = block.state[BETA, k]
+        rounding = _ROUNDING * (abs(beta) + abs(state[BEFORE, k]))
+        beta = state[UPPER, v] if state[UPPER, v] - beta < rounding else beta
+        state[BETA, v] = beta = state[LOWER, v] if beta - state[LOWER, v] < rounding else beta
+        change = beta - state[BEFORE, k]
         lists[LISTED, moved], state[WEIGHTS, moved] = lists[PLACES, v], change
         moved += change != 0
-    add_rows(whole.matrix, lists[LISTED], state[WEIGHTS], moved, work.product)
+    add_rows(whole.matrix, whole.live, lists[LISTED], state[WEIGHTS], moved, work.product)
     return moved

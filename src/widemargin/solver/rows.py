@@ -3,9 +3,14 @@
 A stored matrix is a float32 array of shape (planes, rows, padded columns) with zeros in the
 padding. Its value is the sum of its planes: a second one, where present, holds what float32
 rounded off the first.
+
+A narrow Gaussian kernel is negligible almost everywhere, and reading it from memory is most of the
+solver's time. So a matrix may come with `live`, which has for each row a bit for each stretch of
+PADDING columns. Stretches whose bit is not set are never read. An empty `live` sets them all.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import PADDING, Array
 from widemargin.base.compile import compiled
@@ -18,9 +23,20 @@ _STREAMS = 8  # Rows read side by side: enough to keep the memory bus busy.
 
 
 @compiled
-def add_rows(matrix: Array, rows: Array, weights: Array, count: int, out: Array) -> None:
+def add_rows(
+    matrix: Array, live: Array, rows: Array, weights: Array, count: int, out: Array
+) -> None:
     """out += Σ weights[k] · matrix[rows[k]] for k < count, in float64."""
-    for plane in range(matrix.shape[0]):
+    for k in range(count if len(live) else 0):
+        values, weight = matrix[0, rows[k]], weights[k]
+        for word in range(live.shape[1]):
+            found = live[rows[k], word]
+            while found:
+                column = (64 * word + trailing_zeros(found)) * PADDING
+                found &= found - 1
+                part = widen(load(values, column, PADDING)) * weight
+                store(out, column, load(out, column, PADDING) + part)
+    for plane in range(0 if len(live) else matrix.shape[0]):
         for first in range(0, count, _STREAMS):
             last = min(first + _STREAMS, count)
             for column in range(0, matrix.shape[2], PADDING):
@@ -28,6 +44,17 @@ def add_rows(matrix: Array, rows: Array, weights: Array, count: int, out: Array)
                 for k in range(first, last):
                     sums += widen(load(matrix, (plane, rows[k], column), PADDING)) * weights[k]
                 store(out, column, sums)
+
+
+@compiled
+def gather_live(values: Array, live: Array, columns: Array, out: Array) -> None:
+    """Copy some columns of one row, and zeros for those in no live stretch."""
+    for k in range(len(columns)):
+        stretch = np.uint64(columns[k]) // np.uint64(PADDING)
+        alive = live[stretch // np.uint64(64)] >> np.int64(stretch % np.uint64(64)) & 1
+        out[k] = values[np.uint64(columns[k] * alive)] * np.float32(alive)
+    for k in range(len(columns), len(out)):
+        out[k] = 0.0
 
 
 @compiled

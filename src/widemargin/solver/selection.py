@@ -4,20 +4,35 @@ A `state` is a float64 array with one column for each variable, and the rows nam
 needs SPARE columns beyond those, as vectors read past the last variable.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import compiled
-from widemargin.base.simd import bits, filled, largest, load, maximum, minimum, store, total, where
+from widemargin.base.compile import ZERO, compiled
+from widemargin.base.simd import bits, filled, largest, load, maximum, store, total, where
 
 BETA, RESIDUAL, LOWER, UPPER, DIAGONAL = range(5)
 STATE_ROWS = 5
 SPARE = 64
 
-_HALVINGS = 9  # Ranks this close count as tied.
+_HALVINGS = 12  # Ranks this close count as tied.
 _LANES, _WIDE = 8, 32
 _FAR = 1e300
+_DRAWS, _STRIDE = 4093, 1237  # Primes, so that no two rounds of a solve see the same luck.
+_LUCK = 0.1 / np.random.default_rng(0).exponential(size=_DRAWS + _LANES)
+
+
+class Draw(NamedTuple):
+    """What to choose: about `quota` variables to raise and as many to lower, in each group."""
+
+    quota: int
+    with_free: bool
+    """Whether to add all free variables."""
+    reach: float
+    """From 0 to 1: how far beyond the bias a variable still counts as a violator."""
+    seed: int
 
 
 @compiled
@@ -51,7 +66,7 @@ _STEPS = np.arange(float(_LANES))
 @compiled
 def measure(state: Array, size: int, split: int, bias: Array) -> tuple[float, int]:
     """The gap and the number of free variables. Each group's bias is written to `bias`."""
-    top, bottom, bias[0], free = survey(state, np.int64(0), split)
+    top, bottom, bias[0], free = survey(state, ZERO, split)
     gap = top - bottom
     bias[1] = bias[0]
     if split < size:
@@ -62,20 +77,21 @@ def measure(state: Array, size: int, split: int, bias: Array) -> tuple[float, in
 
 @compiled
 def choose(
-    state: Array, size: int, split: int, quota: int, with_free: bool, ranks: Array, chosen: Array
+    state: Array, size: int, split: int, draw: Draw, ranks: Array, chosen: Array
 ) -> tuple[int, int]:
-    """List in `chosen`, in order, about each group's `quota` best variables to raise and to lower.
+    """List in `chosen`, in order, the variables of the next block.
 
-    `with_free` adds all free variables. `ranks` is float32 scratch space, with two rows as long as
-    the state's. Returns how many were chosen in all, and how many from the first group.
+    `ranks` is float32 scratch space, with two rows as long as the state's. Returns how many were
+    chosen in all, and how many from the first group.
     """
+    quota, with_free = draw.quota, draw.with_free
     count = in_first = 0
     for group in range(2 if split < size else 1):
         first, last = (split, size) if group else (0, split)
-        top, bottom, _, free = survey(state, first, last)
+        top, bottom, bias, free = survey(state, first, last)
         if top <= bottom and not with_free:
             continue
-        _rank(state, first, last, top, bottom, with_free, ranks)
+        _rank(state, first, last, (top, bottom, min(max(bias, bottom), top)), draw, ranks)
         rise_sure, rise_tied, rise_room = _cut(ranks[0], last - first, quota + free * with_free)
         fall_sure, fall_tied, fall_room = _cut(ranks[1], last - first, quota)
         for k in range(0, last - first, _WIDE):
@@ -98,19 +114,34 @@ def choose(
 
 @compiled
 def _rank(
-    state: Array, first: int, last: int, top: float, bottom: float, with_free: bool, ranks: Array
+    state: Array,
+    first: int,
+    last: int,
+    levels: tuple[float, float, float],
+    draw: Draw,
+    ranks: Array,
 ) -> None:
-    """Rank each variable as one to raise, and as one to lower: 1 for the best, 0 for the last that
-    violates, and -1 for those a whole gap away or unable to move. Free ones may be put above all."""
+    """Rank each variable as one to raise, and as one to lower: 1 for the worst violator, above 0
+    for the others, and down to -1 for the rest. Free ones may be put above all.
+
+    The worst violators tend to be neighbours, of which moving one would do. So each one's odds
+    are multiplied by a random number, which spreads the block over all that violate.
+    """
+    top, bottom, bias = levels
+    rise_from, fall_from = bias - draw.reach * (bias - bottom), bias + draw.reach * (top - bias)
     unit = 1 / max(top - bottom, 1e-300)
     for k in range(first, last + _WIDE, _LANES):
         inside = load(_STEPS, 0, _LANES) < last - k
         beta, residual = load(state, (BETA, k), _LANES), load(state, (RESIDUAL, k), _LANES)
         can_rise = where(inside, load(state, (UPPER, k), _LANES) - beta, 0.0) > 0.0
         can_fall = where(inside, beta - load(state, (LOWER, k), _LANES), 0.0) > 0.0
-        rise = where(can_rise, minimum(1.0 - (top - residual) * unit, 1.0), -1.0)
-        fall = where(can_fall, minimum(1.0 - (residual - bottom) * unit, 1.0), -1.0)
-        if with_free:
+        luck = load(_LUCK, (k + draw.seed * _STRIDE) % _DRAWS, _LANES)
+        up, down = residual - rise_from, fall_from - residual
+        rise = where(up > 0.0, up * luck / (up * luck + (top - residual)), up * unit)
+        fall = where(down > 0.0, down * luck / (down * luck + (residual - bottom)), down * unit)
+        rise = where(can_rise, where(residual < top, rise, 1.0), -1.0)
+        fall = where(can_fall, where(residual > bottom, fall, 1.0), -1.0)
+        if draw.with_free:
             rise = where(can_rise, where(can_fall, filled(rise, 2.0), rise), rise)
             fall = where(can_rise, filled(fall, -1.0), fall)
         store(ranks, (0, k - first), rise)

@@ -8,7 +8,7 @@ less the bias. That is enough to shrink the gap tenfold, after which the caller 
 import numpy as np
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import compiled
+from widemargin.base.compile import ZERO, compiled
 from widemargin.base.simd import filled, largest, load, maximum, store, where
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.rows import entry
@@ -42,7 +42,7 @@ def run_smo(block: Block, bias: Array, goal: float, max_steps: int, scratch: Arr
         _set_penalties(state, v, group, scratch)
 
     groups = 2 if block.split < size else 1
-    group = settled = steps = i = j = np.int64(0)
+    group = settled = steps = i = j = ZERO
     step = drift = 0.0
     need_row(block, i)
     while steps < max_steps and settled < groups:

@@ -32,23 +32,19 @@ class Solver:
 
     def path(self, batch: Batch, scales: Array, limits: Limits, probes: Array) -> Solutions:
         """Solve at each of the rising `scales`, and give Kβ at the rows `probes`."""
+        # By cores, not by workers, so that the number of threads never changes an answer.
+        job = (scales, limits, probes, self.budget // min(threads.cores(), batch.size))
+        if self.gram is None and batch.size == 1:
+            return solve_streamed(self.source, batch.problem(0), *job, self.workers)
         if self.gram is None:
-            count = batch.size
-            workers = self.workers if count == 1 else 1
-            solve = partial(solve_streamed, self.source, workers=workers)
-            parts = [batch.problem(p) for p in range(count)]
+            problems = map(batch.problem, range(batch.size))
+            tasks = [partial(solve_streamed, self.source, each, *job, 1) for each in problems]
         else:
             count = min(batch.size, 4 * self.workers, len(batch.rows) // _TASK_VARIABLES + 1)
             edges = np.linspace(0, batch.size, count + 1 if self.workers > 1 else 2).astype(int)
-            solve = partial(solve_stored, self.gram)
-            parts = list(map(batch.part, edges[:-1], edges[1:]))
-        workers = min(self.workers, len(parts))
-        # By cores, not by workers, so that the number of threads never changes an answer.
-        budget = self.budget // min(threads.cores(), batch.size)
-        tasks = [partial(solve, part, scales, limits, probes, budget) for part in parts]
-        if self.gram is None and len(tasks) == 1:
-            return tasks[0]()  # It shares each of its steps among the threads.
-        return Solutions.join(threads.gather(tasks, workers))
+            parts = map(batch.part, edges[:-1], edges[1:])
+            tasks = [partial(solve_stored, self.gram, part, *job) for part in parts]
+        return Solutions.join(threads.gather(tasks, min(self.workers, len(tasks))))
 
     def solve(self, batch: Batch, scale: float, limits: Limits) -> Solutions:
         """Solve at one scale, so that `limits.tol` holds for the exact kernel."""
@@ -69,7 +65,7 @@ class Solver:
             # Rounding the matrix mattered. Streaming finds that out too, and does better.
             rest = batch._replace(lower=batch.lower * scale, upper=batch.upper * scale, start=coef)
             polished = Solver(self.source, self.budget, self.workers).path(
-                Batch.of([rest.problem(p) for p in again]), np.ones(1), limits, NO_ROWS
+                Batch.of([rest.problem(p) for p in again.tolist()]), np.ones(1), limits, NO_ROWS
             )
             variables = np.isin(batch.owners, again)
             coef[variables], residual[variables] = polished.coef[0], polished.residual[0]

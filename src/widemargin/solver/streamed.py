@@ -13,9 +13,9 @@ from functools import partial
 import numpy as np
 
 from widemargin.base import threads
-from widemargin.base.arrays import Array
+from widemargin.base.arrays import Array, reused
 from widemargin.kernels.precision import DOUBLE, SINGLE, noise
-from widemargin.kernels.sources import Source
+from widemargin.kernels.sources import Source, gram_bytes
 from widemargin.solver.problem import (
     OPTIMAL,
     OUT_OF_STEPS,
@@ -27,16 +27,18 @@ from widemargin.solver.problem import (
 )
 from widemargin.solver.selection import (
     BETA,
+    DIAGONAL,
     LOWER,
     RESIDUAL,
     SPARE,
     STATE_ROWS,
     UPPER,
+    Draw,
     choose,
     measure,
     survey,
 )
-from widemargin.solver.stored import NO_ROWS, TUNE, solve_stored, widen_bounds
+from widemargin.solver.stored import NO_ROWS, solve_stored, widen_bounds
 
 _UNIT = np.ones(1)
 _FIRST_BLOCK = 512
@@ -46,8 +48,12 @@ _BLOCK_SHRINK = 0.1  # A block is solved to this share of the gap.
 _SUBSET_SHRINK = 0.01  # And the variables that were not set aside to this share.
 _KEPT_AT_MOST = 0.6  # Setting fewer aside is not worth their catching up.
 _REVISITS = 4  # Blocks double once each place in one has been taken so often by a returner.
+_FREE_SHARE = 0.5  # Of a block. So few free variables all go into it.
+_REACH = 0.3  # Far from the optimum, violators need partners that do not violate yet.
 _IDLE_ROUNDS = 10
-_FRESH_STARTS = 4
+_CORRECTIONS = 12
+_NEAR = 30  # Variables within so many times the error of the bias are corrected.
+_ANCHOR = DIAGONAL  # Blocks bring their own diagonal, so this row of the state is spare.
 
 
 def solve_streamed(
@@ -70,7 +76,7 @@ def solve_streamed(
             descent.everything.row(BETA),
             descent.everything.row(RESIDUAL),
         )
-        out.probed[s, 0] = descent.product(problem.rows, out.coef[s], probes)
+        out.probed[s, 0] = descent.values_at(probes)
     return out
 
 
@@ -93,16 +99,22 @@ class _Subset:
     def measure(self) -> tuple[float, int]:
         return measure(self.state, self.size, self.split, self.bias)
 
+    def near_bias(self, distance: float) -> Array:
+        """Whether each variable violates, or would if its residual moved so far."""
+        biases = np.repeat(self.bias, (self.split, self.size - self.split))
+        beta, pull = self.row(BETA), self.row(RESIDUAL) - biases
+        rises, falls = beta < self.row(UPPER), beta > self.row(LOWER)
+        return (rises & (pull > -distance)) | (falls & (pull < distance))
+
     def in_play(self) -> Array:
         """Whether each variable could be part of a violating pair."""
         beta, residual, keep = self.row(BETA), self.row(RESIDUAL), np.zeros(self.size, bool)
         rises, falls = beta < self.row(UPPER), beta > self.row(LOWER)
         for first, last in ((0, self.split), (self.split, self.size)):
             top, bottom, _, _ = survey(self.state, first, last)
-            reach = TUNE[20] * max(top - bottom, 0)
             part = slice(first, last)
-            keep[part] = rises[part] & (residual[part] >= bottom - reach)
-            keep[part] |= falls[part] & (residual[part] <= top + reach)
+            keep[part] = rises[part] & (residual[part] >= bottom)
+            keep[part] |= falls[part] & (residual[part] <= top)
         return keep | (rises & falls)
 
 
@@ -130,60 +142,77 @@ class _Descent:
         self.twins = len(problem.rows) > np.count_nonzero(np.bincount(problem.rows))
         # A quarter of the budget for each of two planes, and half for the stored solver.
         self.largest_block = int(np.clip(np.sqrt(budget / 16), _FIRST_BLOCK, _LARGEST_BLOCK))
-        self.block = int(TUNE[21])
-        self.precise = False
-        self.steps, self.stuck = 0, False
-        self._refresh()
+        self.block = _FIRST_BLOCK
+        self.steps, self.stuck, self.precise = 0, False, source.always_precise
+        # Residuals are exact for the β of the last correction, or else for zero. That holds only
+        # for the variables that were corrected; the others carry the error of the whole β.
+        self.corrected = np.zeros(len(problem.rows), bool)
+        self.error = 0.0
+        everything = self.everything
+        everything.row(RESIDUAL)[:] -= self.product(problem.rows, state[BETA], problem.rows)
 
     def widen(self, ratio: float) -> None:
         everything, problem = self.everything, self.problem
         sums_grow = bool(problem.start[: problem.split].sum())
-        growth = widen_bounds(everything.state, everything.size, ratio, sums_grow, TUNE)
+        growth = widen_bounds(everything.state, everything.size, ratio, sums_grow)
         residual = everything.row(RESIDUAL)
         residual[:] = problem.target - growth * (problem.target - residual)
+        everything.row(_ANCHOR)[:] *= growth
         self.error *= growth
 
     def run(self) -> tuple[Array, float, float, int, int]:
         """Go to the optimum, and return the fields of a REPORT."""
         everything, tol = self.everything, self.limits.tol
-        self.steps = 0
-        for _ in range(_FRESH_STARTS):
+        self.steps, error_before = 0, np.inf
+        for _ in range(_CORRECTIONS):
             self.stuck = False
             self._descend(everything, tol)
-            if self.error <= tol / 2 or self.steps >= self.limits.max_steps:
+            rough = self._noise(everything.rows, everything.row(BETA), self.source.always_precise)
+            doubtful = everything.near_bias(4 * rough + tol) & ~self.corrected
+            sure = self.error <= tol / 2 and (rough <= tol / 2 or not doubtful.any())
+            if sure or self.source.always_precise or self.steps >= self.limits.max_steps:
                 break
-            if self.precise and self.error < 4 * self._noise(everything):
-                break
-            self.precise = True
-            self._refresh()
+            if self.error > error_before / 4:
+                if self.precise:
+                    break
+                self.precise = True
+            error_before = max(self.error, 4 * tol)
+            self._correct(everything.near_bias(_NEAR * rough + tol))
         gap = everything.measure()[0]
-        status = OPTIMAL if max(gap, self.error) <= tol else STALLED
+        error = max(self.error, self._noise(everything.rows, everything.row(BETA), True))
+        status = OPTIMAL if max(gap, error) <= tol else STALLED
         if gap > tol and self.steps >= self.limits.max_steps:
             status = OUT_OF_STEPS
         sums = self.problem.target + everything.row(RESIDUAL)
         objective = -(everything.row(BETA) * sums).sum() / 2
-        return everything.bias, objective, max(gap, self.error), self.steps, status
+        return everything.bias, objective, max(gap, error), self.steps, status
 
-    def product(self, rows: Array, weights: Array, columns: Array) -> Array:
+    def product(self, rows: Array, weights: Array, columns: Array, precise: bool = False) -> Array:
         """Σ weights · K[rows, columns]."""
         moved = np.flatnonzero(weights)
         if not len(moved) or not len(columns):
             return np.zeros(len(columns))
-        rows, weights, spread = rows[moved], weights[moved], slice(None)
-        if self.twins:
-            columns, spread = np.unique(columns, return_inverse=True)
-        return self.source.expand(rows, weights, columns, self.precise, self.workers)[spread]
+        rows, weights, precise = rows[moved], weights[moved], precise or self.precise
+        if not self.twins:
+            return self.source.expand(rows, weights, columns, precise, self.workers)
+        columns, spread = np.unique(columns, return_inverse=True)
+        return self.source.expand(rows, weights, columns, precise, self.workers)[spread]
 
-    def _refresh(self) -> None:
-        """Compute the residuals from nothing."""
+    def values_at(self, probes: Array) -> Array:
+        """Kβ at these rows."""
+        rows, beta = self.problem.rows, self.everything.row(BETA)
+        return self.product(rows, beta, probes, self._noise(rows, beta, False) > self.limits.tol)
+
+    def _correct(self, variables: Array) -> None:
+        """Compute these variables' residuals from nothing, in float64."""
         everything, rows = self.everything, self.problem.rows
-        product = self.product(rows, everything.row(BETA), rows)
-        everything.row(RESIDUAL)[:] = self.problem.target - product
-        self.error = self._noise(everything)
+        product = self.product(rows, everything.row(BETA), rows[variables], precise=True)
+        everything.row(RESIDUAL)[variables] = self.problem.target[variables] - product
+        everything.row(_ANCHOR)[:] = everything.row(BETA)
+        self.corrected, self.error = variables, 0.0
 
-    def _noise(self, subset: _Subset) -> float:
-        unit = DOUBLE if self.precise else SINGLE
-        return unit * noise(subset.row(BETA), self.source.sensitivities[subset.rows])
+    def _noise(self, rows: Array, weights: Array, precise: bool) -> float:
+        return (DOUBLE if precise else SINGLE) * noise(weights, self.source.sensitivities[rows])
 
     def _descend(self, subset: _Subset, goal: float) -> None:
         """Bring the subset's gap down to `goal`, or as far as rounding lets it be known."""
@@ -192,20 +221,22 @@ class _Descent:
         best_gap, gained = np.inf, 0.0
         while not self.stuck and self.steps < self.limits.max_steps:
             gap, free = subset.measure()
-            self.error = max(self.error, self._noise(subset))
-            if gap <= max(goal, self.error if self.precise else 4 * self.error):
+            change = subset.row(BETA) - (0 if self.precise else subset.row(_ANCHOR))
+            self.error = max(self.error, self._noise(subset.rows, change, self.precise))
+            unsure = self.error > self.limits.tol / 2
+            if gap <= max(goal, unsure * self.error * (1 if self.precise else 4)):
                 return
             stored_whole = subset.size <= self.block or (
                 subset.size**2 * self.source.cost <= _CHEAP_MATRIX
                 and subset.size <= self.largest_block
             )
             keep = None if stored_whole else subset.in_play()
-            if keep is not None and keep.sum() <= TUNE[22] * subset.size:
-                self._descend_without(subset, keep, max(goal, TUNE[23] * gap))
+            if keep is not None and keep.sum() <= _KEPT_AT_MOST * subset.size:
+                self._descend_without(subset, keep, max(goal, _SUBSET_SHRINK * gap))
                 continue
 
             chosen = np.arange(subset.size) if stored_whole else self._choose(subset, free)
-            block_goal = 0.9 * goal if stored_whole else max(0.5 * goal, TUNE[24] * gap)
+            block_goal = 0.9 * goal if stored_whole else max(0.5 * goal, _BLOCK_SHRINK * gap)
             moved, gain = self._improve(subset, chosen, max(block_goal, self.error))
             gained += gain
             idle = 0 if gap < 0.9 * best_gap or gain > 1e-12 * gained else idle + 1
@@ -213,7 +244,7 @@ class _Descent:
             self.stuck = not len(moved) or idle > _IDLE_ROUNDS
             revisits += visited[moved].sum()
             visited[moved] = True
-            if revisits > max(TUNE[25] * self.block, TUNE[26] * visited.sum()):
+            if revisits > max(_REVISITS * self.block, visited.sum()):
                 self.block, revisits = min(2 * self.block, self.largest_block), 0
 
     def _descend_without(self, subset: _Subset, keep: Array, goal: float) -> None:
@@ -226,12 +257,19 @@ class _Descent:
         self.stuck |= not change.any()
 
     def _choose(self, subset: _Subset, free: int) -> Array:
-        with_free = free <= self.block * TUNE[27]
+        with_free = bool(free <= self.block * _FREE_SHARE)
         sides = 4 if subset.split < subset.size else 2
         quota = (self.block - free * with_free) // sides
         chosen = np.empty(subset.size + 1, np.int64)
         ranks = np.empty((2, subset.size + SPARE), np.float32)
-        count, _ = choose(subset.state, subset.size, subset.split, quota, with_free, ranks, chosen)
+        count, _ = choose(
+            subset.state,
+            subset.size,
+            subset.split,
+            Draw(quota, with_free, _REACH, self.steps),
+            ranks,
+            chosen,
+        )
         return chosen[:count]
 
     def _improve(self, subset: _Subset, chosen: Array, goal: float) -> tuple[Array, float]:
@@ -240,7 +278,8 @@ class _Descent:
         beta, lower, upper = block.row(BETA), block.row(LOWER), block.row(UPPER)
         rounding = SINGLE * noise(beta, self.source.magnitudes[block.rows])
         planes = 2 if self.precise and rounding > goal else 1
-        gram = self.source.gram(block.rows, planes, self.workers)
+        buffer = reused("streamed", (gram_bytes(block.size, planes) // 4,), np.float32)
+        gram = self.source.gram(block.rows, planes, self.workers, buffer)
         places, no_change = np.arange(block.size), np.zeros(block.size)
         change = Problem(
             places, block.row(RESIDUAL), lower - beta, upper - beta, no_change, block.split
@@ -255,6 +294,8 @@ class _Descent:
         new = np.where(step == change.upper, upper, np.where(step == change.lower, lower, new))
         self.steps += int(report["steps"])
         subset.row(BETA)[chosen] = new
-        subset.row(RESIDUAL)[:] -= self.product(block.rows, new - beta, subset.rows)
-        TUNE[15] += 1
+        if block.size == subset.size and not self.precise:
+            subset.row(RESIDUAL)[:] = solved.residual[0]
+        else:
+            subset.row(RESIDUAL)[:] -= self.product(block.rows, new - beta, subset.rows)
         return chosen[new != beta], -float(report["objective"])

@@ -16,7 +16,7 @@ TARGET, BEFORE, PROBED, WEIGHTS = range(STATE_ROWS, STATE_ROWS + 4)
 # position in the block: the variable, its row, and whether that is gathered. Then a spare list.
 PLACES, GATHERED, CHOSEN, BLOCK_ROWS, BLOCK_GATHERED, LISTED, RUNS = range(7)
 
-SMALL = 1536
+SMALL = 512
 """A problem of at most this many variables is one block."""
 _BYTES_PER_BLOCK_ENTRY = 19  # Two planes of the block, and the factor with its holes.
 _COMPACT_BELOW = 0.6
@@ -28,8 +28,6 @@ class Workspace(NamedTuple):
     lists: Array
     product: Array
     """Kβ along the columns of the matrix in use."""
-    saved_state: Array
-    saved_product: Array
     bias: Array
     ranks: Array
     compact_buffer: Array
@@ -55,8 +53,6 @@ class Workspace(NamedTuple):
             _zeros((STATE_ROWS, padded(block) + SPARE), np.float64),
             np.zeros((RUNS + 1, room), np.int64),
             _zeros((max(columns, room),), np.float64),
-            aligned_empty((STATE_ROWS, room), np.float64),
-            aligned_empty((max(columns, room),), np.float64),
             np.zeros(2),
             _zeros((2, room), np.float32),
             reused("compact", (planes * compact * padded(compact),), np.float32),

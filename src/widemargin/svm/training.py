@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.base import threads
 from widemargin.base.arrays import Array, Matrix, is_sparse
 from widemargin.base.errors import InputError
 from widemargin.kernels.kernel import Kernel
@@ -32,8 +33,9 @@ def train(setting: Setting, X: Any, targets: Targets, budget: int, workers: int)
     )
     batch = setting.reduce(targets)
     solver = Solver(source, budget, workers)
-    solutions = solver.solve(batch, setting.C, setting.limits)
-    return assemble(setting, kernel, X, targets, batch, batch.rows, solutions, solver)
+    with threads.crew():
+        solutions = solver.solve(batch, setting.C, setting.limits)
+        return assemble(setting, kernel, X, targets, batch, batch.rows, solutions, solver)
 
 
 def given_source(setting: Setting, X: Any) -> Source:
@@ -115,8 +117,9 @@ def shortfall(reports: Array, tol: float) -> str | None:
     if (reports["status"] == OUT_OF_STEPS).any():
         return "The solver stopped early at max_iter. Raise it, or scale the columns."
     if (stalled := reports["status"] == STALLED).any():
+        worst = reports["violation"][stalled].max()
         return (
-            f"Rounding stopped the solver at a violation of {reports['violation'][stalled].max():.2g}"
-            f", above tol={tol:g}. Scale the columns, or lower C, gamma or the degree."
+            f"Rounding stopped the solver at a violation of {worst:.2g}, above tol={tol:g}. "
+            "Scale the columns, or lower C, gamma or the degree."
         )
     return None
