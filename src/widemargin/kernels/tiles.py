@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.base.arrays import PADDING, Array
-from widemargin.base.compile import compiled
+from widemargin.base.compile import compiled, inner
 from widemargin.base.simd import (
     PANEL_BYTES,
     bits,
@@ -189,7 +189,7 @@ def expand_linear(
         out[k] = even + odd
 
 
-@compiled
+@inner
 def _pack(points: Operand, columns: Array, with_values: bool, scratch: Scratch) -> None:
     lanes, used = scratch.tile.shape[1], 0
     for k in range(len(columns)):
@@ -209,7 +209,7 @@ def _pack(points: Operand, columns: Array, with_values: bool, scratch: Scratch) 
             panel[scratch.slots[features[at]], lane] = values[at]
 
 
-@compiled
+@inner
 def _unpack(points: Operand, columns: Array, scratch: Scratch) -> None:
     """Leave the panels and slots as sparse columns found them."""
     if points.dense:
@@ -224,7 +224,7 @@ def _unpack(points: Operand, columns: Array, scratch: Scratch) -> None:
             scratch.slots[feature] = 0
 
 
-@compiled
+@inner
 def _multiply(points: Operand, rows: Array, panel: Array, scratch: Scratch) -> None:
     """tile[r] = the products of rows[r] with the panel's columns."""
     tile, values, starts, last = scratch.tile, points.values, points.starts, len(rows) - 1
@@ -249,7 +249,7 @@ def _multiply(points: Operand, rows: Array, panel: Array, scratch: Scratch) -> N
         store(tile, (r + 5, 0), s5)
 
 
-@compiled
+@inner
 def _multiply_sparse(points: Operand, rows: Array, panel: Array, scratch: Scratch) -> None:
     """A band of features at a time, whose part of the panel stays in the nearest cache."""
     tile, values, features, slots = scratch.tile, points.values, points.features, scratch.slots
@@ -274,7 +274,7 @@ def _multiply_sparse(points: Operand, rows: Array, panel: Array, scratch: Scratc
             store(tile, (r, 0), even + odd)
 
 
-@compiled
+@inner
 def _apply(formula: Formula, norms: Array, rows: Array, offset: int, scratch: Scratch) -> None:
     """Turn the tile's products into kernel values, as `Kernel.values` does."""
     tile, gamma = scratch.tile, formula.gamma

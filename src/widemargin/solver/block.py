@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import compiled
+from widemargin.base.compile import inner
 from widemargin.solver.rows import gather_live, gather_row
 
 
@@ -20,7 +20,7 @@ class Block(NamedTuple):
     split: int
 
 
-@compiled
+@inner
 def need_row(block: Block, v: int) -> None:
     """Make sure that the block's matrix holds the row of variable `v`."""
     if not block.gathered[v]:

@@ -9,7 +9,7 @@ some right-hand side. It behaves as one more column of U, and removal keeps it u
 """
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import compiled
+from widemargin.base.compile import inner
 from widemargin.base.simd import filled, load, store, total
 
 PIVOT, INVERSE, RIDGE, SPIKE, SOLVED = range(5)
@@ -21,7 +21,7 @@ _LANES = 8
 _LEAST_PIVOT = 0.1  # Of the ridge. Anything smaller means that H is not positive definite.
 
 
-@compiled
+@inner
 def extend(upper: Array, side: Array, size: int, count: int, columns: Array) -> None:
     """Add `count` ≤ JOIN positions, whose columns of H are columns[: size + count], overwritten.
 
@@ -53,7 +53,7 @@ def extend(upper: Array, side: Array, size: int, count: int, columns: Array) -> 
             store(upper, (row, size + JOIN), zero)
 
 
-@compiled
+@inner
 def remove(upper: Array, side: Array, size: int, position: int, solved_rows: int) -> None:
     """Turn a position into a hole."""
     weight = side[PIVOT, position]
@@ -81,7 +81,7 @@ def remove(upper: Array, side: Array, size: int, position: int, solved_rows: int
         side[k, position] = 0.0
 
 
-@compiled
+@inner
 def solve_forward(upper: Array, side: Array, size: int, values: Array) -> None:
     """Replace `values` with D⁻¹U⁻ᵀ values."""
     for first in range(0, size, _LANES):
@@ -100,7 +100,7 @@ def solve_forward(upper: Array, side: Array, size: int, values: Array) -> None:
         values[row] *= side[INVERSE, row]
 
 
-@compiled
+@inner
 def solve_back(upper: Array, side: Array, size: int, stop: int, values: Array, out: Array) -> None:
     """out = U⁻¹ values, from the last position back to `stop`."""
     zero = filled(load(out, 0, _LANES), 0.0)
@@ -124,7 +124,7 @@ def solve_back(upper: Array, side: Array, size: int, stop: int, values: Array, o
             out[row] = value if side[PIVOT, row] else 0.0
 
 
-@compiled
+@inner
 def compact(upper: Array, side: Array, size: int, start: int, members: Array, kept: Array) -> int:
     """Close the holes from `start` on, in `members` too, and return the new size."""
     while start < size and side[PIVOT, start]:

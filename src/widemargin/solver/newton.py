@@ -15,7 +15,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import ZERO, compiled
+from widemargin.base.compile import inner
 from widemargin.base.simd import bits, load, store
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.factor import (
@@ -58,13 +58,13 @@ class Factor(NamedTuple):
     columns: Array
 
 
-@compiled
+@inner
 def factor_width(variables: int) -> int:
     """Room for the variables, their holes and the slack, in an odd number of cache lines."""
     return ((variables + variables // _HOLE_SHARE + 2 * SLACK) // 8 | 1) * 8
 
 
-@compiled
+@inner
 def run_newton(
     block: Block,
     start: Array,
@@ -82,7 +82,7 @@ def run_newton(
     side, members, is_member = factor.side, factor.lists[_MEMBERS], factor.lists[_IS_MEMBER]
     listed, width = factor.lists[_LIST], factor_width(variables)
     upper = factor.buffer[: width * width].reshape((width, width))
-    count = size = steps = ZERO
+    count = size = steps = 0
     for v in range(variables):
         side[_BEFORE, v] = start[v]
         is_member[v] = state[LOWER, v] < state[BETA, v] < state[UPPER, v]
@@ -102,7 +102,7 @@ def run_newton(
         for position in range(size):
             holes += side[PIVOT, position] == 0
         if holes * _HOLE_SHARE > size:
-            size = compact(upper, side, size, ZERO, members, listed)
+            size = compact(upper, side, size, 0, members, listed)
         newcomers = _find_violators(
             block, bias, goal / 2, is_member, members[size:], side[_WEIGHTS]
         )
@@ -116,10 +116,10 @@ def run_newton(
     return steps
 
 
-@compiled
+@inner
 def _catch_up(block: Block, factor: Factor) -> int:
     """Update the block's residuals, and return how many variables had moved."""
-    state, side, listed, moved = block.state, factor.side, factor.lists[_LIST], ZERO
+    state, side, listed, moved = block.state, factor.side, factor.lists[_LIST], 0
     for first in range(0, len(block.rows), _LANES):
         beta = load(state, (BETA, first), _LANES)
         change = load(side, (_BEFORE, first), _LANES) - beta
@@ -134,7 +134,7 @@ def _catch_up(block: Block, factor: Factor) -> int:
     return moved
 
 
-@compiled
+@inner
 def _find_violators(
     block: Block, bias: Array, least: float, is_member: Array, found: Array, amounts: Array
 ) -> int:
@@ -164,7 +164,7 @@ def _find_violators(
     return count
 
 
-@compiled
+@inner
 def _join(block: Block, lift: float, upper: Array, factor: Factor, size: int, count: int) -> int:
     """Bring the `count` variables listed after the members into the factor."""
     members, columns, end = factor.lists[_MEMBERS], factor.columns, size + count
@@ -189,7 +189,7 @@ def _join(block: Block, lift: float, upper: Array, factor: Factor, size: int, co
     return end
 
 
-@compiled
+@inner
 def _descend(
     block: Block, bias: Array, upper: Array, factor: Factor, size: int, settled: int, stop: Array
 ) -> tuple[int, int]:
@@ -225,7 +225,7 @@ def _descend(
         slope = _keep_sums(side, size, groups)
         if slope <= 0:
             break
-        solve_back(upper, side, size, ZERO, solved, direction)
+        solve_back(upper, side, size, 0, solved, direction)
         reach, blocker, damping = np.inf, -1, 0.0
         for position in range(size):
             speed = abs(direction[position])
@@ -255,13 +255,13 @@ def _descend(
     return size, steps
 
 
-@compiled
+@inner
 def _room(state: Array, v: int, heading: float) -> float:
     """How far a variable can go the way of `heading`."""
     return state[UPPER, v] - state[BETA, v] if heading > 0 else state[BETA, v] - state[LOWER, v]
 
 
-@compiled
+@inner
 def _keep_sums(side: Array, size: int, groups: int) -> float:
     """Shift the biases so that the next step keeps each group's sum. Returns that step's gᵀd."""
     before = _inner(side, size, SOLVED, SOLVED)
@@ -274,7 +274,7 @@ def _keep_sums(side: Array, size: int, groups: int) -> float:
     return after if after > 1e-20 * before else 0.0
 
 
-@compiled
+@inner
 def _project_out(side: Array, size: int, row: int, along: int) -> None:
     norm = _inner(side, size, along, along)
     if norm > 0:
@@ -283,7 +283,7 @@ def _project_out(side: Array, size: int, row: int, along: int) -> None:
             side[row, position] -= share * side[along, position]
 
 
-@compiled
+@inner
 def _inner(side: Array, size: int, a: int, b: int) -> float:
     result = 0.0
     for position in range(size):

@@ -8,7 +8,7 @@ takes over from then on, and ends in few steps however badly the problem is cond
 import numpy as np
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import ZERO, compiled
+from widemargin.base.compile import inner
 from widemargin.base.simd import filled, load, total
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.newton import run_newton
@@ -39,9 +39,9 @@ from widemargin.solver.workspace import (
 )
 
 _LANES = 16
-# Variables to raise, and as many to lower, in a block: this share of the free ones, within limits.
-# Larger blocks make SMO's steps dearer, and save passes over the matrix.
-_QUOTA_SHARE, _LEAST_QUOTA, _MOST_QUOTA = 0.3, 160, 512
+# Variables to raise, and as many to lower, in a block. Larger blocks make SMO's steps dearer and
+# save passes over the matrix, so they grow once each free variable has moved so many times.
+_LEAST_QUOTA, _MOST_QUOTA, _PASSES = 160, 512, 2
 # The share of the whole problem's gap to which a block is solved: as a rule, if it has all free
 # variables, and if it is everything. SMO's float32 residuals reach no further than the last.
 _SHRINK, _SHRINK_FREE, _SHRINK_WHOLE = 0.25, 0.05, 1e-3
@@ -53,14 +53,14 @@ _ROUNDING = 1e-11  # Of a variable's size.
 _IDLE_ROUNDS = 30  # So many without progress mean that rounding has ended it.
 
 
-@compiled
+@inner
 def solve(
     whole: Block, lift: float, limits: Limits, work: Workspace, stop: Array, report: np.void
 ) -> None:
     """Take `whole` to its optimum, and fill in its REPORT."""
     state, size, bias = whole.state, len(whole.rows), work.bias
     small, groups = size <= SMALL, 2 if whole.split < size else 1
-    steps = idle = ZERO
+    steps = moves = idle = 0
     spent, best_gap, best_objective = 0.0, np.inf, np.inf
     while True:
         objective = _refresh(state, size, work)
@@ -74,7 +74,8 @@ def solve(
         patience = _newton_cost(free, size)
         struggling = spent >= patience or idle > _IDLE_ROUNDS // 2
         with_free = small or (struggling and free + 2 * _LEAST_QUOTA <= work.block_limit)
-        quota = min(int(_QUOTA_SHARE * free) * (not with_free), _MOST_QUOTA, work.block_limit // 2)
+        quota = min(_LEAST_QUOTA * moves // (_PASSES * free + _MOST_QUOTA), _MOST_QUOTA)
+        quota = min(quota, work.block_limit // 2) * (not with_free)
         draw = Draw(max(quota, _LEAST_QUOTA) // groups, with_free, 0.0, steps + idle)
         block = whole if small else _choose_block(whole, draw, work)
         count = len(block.rows)
@@ -94,6 +95,7 @@ def solve(
             rest = Limits(goal, limits.max_steps - steps)
             steps += run_newton(block, state[BEFORE], lift, bias, rest, work.factor, stop)
         moved = _take_back(whole, block, small, work)
+        moves += moved
         spent += min(moved, free) * _COST_PER_COLUMN * (whole.matrix.shape[2] + count)
 
     report["bias"][0], report["bias"][1] = bias[0], bias[1]
@@ -106,13 +108,13 @@ def solve(
         report["status"] = OUT_OF_STEPS if steps >= limits.max_steps else STALLED
 
 
-@compiled
+@inner
 def _newton_cost(free: int, size: int) -> float:
     """A guess at the active-set method's time, in the same rough nanoseconds as SMO's."""
     return free * (free * (free / 80 + 15) + size / 2) + 2000
 
 
-@compiled
+@inner
 def _refresh(state: Array, size: int, work: Workspace) -> float:
     """Set the residuals from Kβ, and return the objective."""
     places = work.lists[PLACES]
@@ -125,7 +127,7 @@ def _refresh(state: Array, size: int, work: Workspace) -> float:
     return -total(sums) / 2
 
 
-@compiled
+@inner
 def _choose_block(whole: Block, draw: Draw, work: Workspace) -> Block:
     lists, state = work.lists, work.block_state
     count, split = choose(
@@ -145,10 +147,10 @@ def _choose_block(whole: Block, draw: Draw, work: Workspace) -> Block:
     )
 
 
-@compiled
+@inner
 def _take_back(whole: Block, block: Block, small: bool, work: Workspace) -> int:
     """Copy the block's β to the whole problem and update Kβ. Returns how many variables moved."""
-    state, lists, moved = whole.state, work.lists, ZERO
+    state, lists, moved = whole.state, work.lists, 0
     for k in range(len(block.rows)):
         v = k if small else lists[CHOSEN, k]
         # A variable that only rounding keeps off its bound would pass for free, and set the bias.

@@ -13,7 +13,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import PADDING, Array
-from widemargin.base.compile import compiled
+from widemargin.base.compile import compiled, inner
 from widemargin.base.simd import load, prefetch, store, widen
 
 _LANES = 16
@@ -22,7 +22,7 @@ _SHORTEST_RUN = 4  # On average.
 _STREAMS = 8  # Rows read side by side: enough to keep the memory bus busy.
 
 
-@compiled
+@inner
 def add_rows(
     matrix: Array, live: Array, rows: Array, weights: Array, count: int, out: Array
 ) -> None:
@@ -46,7 +46,7 @@ def add_rows(
                 store(out, column, sums)
 
 
-@compiled
+@inner
 def gather_live(values: Array, live: Array, columns: Array, out: Array) -> None:
     """Copy some columns of one row, and zeros for those in no live stretch."""
     for k in range(len(columns)):
@@ -69,7 +69,7 @@ def find_runs(columns: Array, ends: Array) -> int:
     return count + 1 if (count + 1) * _SHORTEST_RUN <= len(columns) else 0
 
 
-@compiled
+@inner
 def gather_row(matrix: Array, row: int, columns: Array, ends: Array, out: Array, to: int) -> None:
     """Copy some columns of a row, whose runs end at `ends` if known, to a row of another matrix."""
     width = out.shape[2]
@@ -98,14 +98,14 @@ def gather_rows(matrix: Array, rows: Array, columns: Array, ends: Array, out: Ar
         gather_row(matrix, rows[to], columns, ends, out, to)
 
 
-@compiled
+@inner
 def square_shape(planes: int, size: int) -> tuple[int, tuple[int, int, int]]:
     """The length and the shape of a stored matrix of `size` rows and columns."""
     width = (size + PADDING - 1) // PADDING * PADDING
     return planes * size * width, (planes, size, width)
 
 
-@compiled
+@inner
 def entry(matrix: Array, row: int, column: int) -> float:
     """One value of a stored matrix, in float64."""
     value = np.float64(matrix[0, row, column])

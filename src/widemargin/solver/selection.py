@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import ZERO, compiled
+from widemargin.base.compile import compiled, inner
 from widemargin.base.simd import bits, filled, largest, load, maximum, store, total, where
 
 BETA, RESIDUAL, LOWER, UPPER, DIAGONAL = range(5)
@@ -66,7 +66,7 @@ _STEPS = np.arange(float(_LANES))
 @compiled
 def measure(state: Array, size: int, split: int, bias: Array) -> tuple[float, int]:
     """The gap and the number of free variables. Each group's bias is written to `bias`."""
-    top, bottom, bias[0], free = survey(state, ZERO, split)
+    top, bottom, bias[0], free = survey(state, 0, split)
     gap = top - bottom
     bias[1] = bias[0]
     if split < size:
@@ -112,7 +112,7 @@ def choose(
     return count, in_first
 
 
-@compiled
+@inner
 def _rank(
     state: Array,
     first: int,
@@ -148,7 +148,7 @@ def _rank(
         store(ranks, (1, k - first), fall)
 
 
-@compiled
+@inner
 def _cut(ranks: Array, size: int, quota: int) -> tuple[float, float, int]:
     """By bisection: a rank above which all fit the quota, one down to which the rest are taken as
     tied, and how many of those there is room for."""

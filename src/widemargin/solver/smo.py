@@ -8,7 +8,7 @@ less the bias. That is enough to shrink the gap tenfold, after which the caller 
 import numpy as np
 
 from widemargin.base.arrays import Array
-from widemargin.base.compile import ZERO, compiled
+from widemargin.base.compile import inner
 from widemargin.base.simd import filled, largest, load, maximum, store, where
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.rows import entry
@@ -26,7 +26,7 @@ _FLAT = 1e-12  # Stands in for a curvature that is zero or negative, as in LIBSV
 _FLOAT32_ROUNDING = 6e-8
 
 
-@compiled
+@inner
 def run_smo(block: Block, bias: Array, goal: float, max_steps: int, scratch: Array) -> int:
     """Step until the block's gap is at most `goal`, and return the number of steps."""
     state, matrix, size = block.state, block.matrix, len(block.rows)
@@ -42,7 +42,7 @@ def run_smo(block: Block, bias: Array, goal: float, max_steps: int, scratch: Arr
         _set_penalties(state, v, group, scratch)
 
     groups = 2 if block.split < size else 1
-    group = settled = steps = i = j = ZERO
+    group = settled = steps = i = j = 0
     step = drift = 0.0
     need_row(block, i)
     while steps < max_steps and settled < groups:
@@ -73,13 +73,13 @@ def run_smo(block: Block, bias: Array, goal: float, max_steps: int, scratch: Arr
     return steps
 
 
-@compiled
+@inner
 def _set_penalties(state: Array, v: int, group: int, scratch: Array) -> None:
     scratch[_RISE + group, v] = 0.0 if state[BETA, v] < state[UPPER, v] else _BARRED
     scratch[_FALL + group, v] = 0.0 if state[BETA, v] > state[LOWER, v] else _BARRED
 
 
-@compiled
+@inner
 def _move_and_find_top(
     matrix: Array, i: int, j: int, step: float, group: int, width: int, scratch: Array
 ) -> tuple[int, float]:
@@ -98,7 +98,7 @@ def _move_and_find_top(
     return int(largest(where(best >= top, best_position, 0.0))), top
 
 
-@compiled
+@inner
 def _find_partner(
     matrix: Array, i: int, top: float, group: int, width: int, scratch: Array
 ) -> tuple[int, float]:

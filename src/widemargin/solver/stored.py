@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin.base import threads
 from widemargin.base.arrays import PADDING, Array, padded, reused
-from widemargin.base.compile import ZERO, compiled
+from widemargin.base.compile import compiled, inner
 from widemargin.kernels.sources import Gram
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.problem import Batch, Limits, Solutions
@@ -109,7 +109,7 @@ def _solve_paths(
                     probed[k] = probes.sums[k] + total
 
 
-@compiled
+@inner
 def _begin(
     gram: Gram, batch: Batch, p: int, scale: float, eager: bool, work: Workspace
 ) -> tuple[Block, tuple[float, float]]:
@@ -163,12 +163,12 @@ def widen_bounds(state: Array, size: int, ratio: float, sums_grow: bool) -> floa
     return growth
 
 
-@compiled
+@inner
 def _follow(
     matrix: Array, whole: Block, rows: Array, growth: float, work: Workspace, out: Array
 ) -> None:
     """Make out = Σ β[v] · matrix[rows[v]], from `growth` times its value at the last call."""
-    state, listed, count = work.state, work.lists[LISTED], ZERO
+    state, listed, count = work.state, work.lists[LISTED], 0
     for v in range(len(whole.rows)):
         change = state[BETA, v] - state[PROBED, v] * growth
         listed[count], state[WEIGHTS, count], state[PROBED, v] = rows[v], change, state[BETA, v]
