@@ -217,6 +217,37 @@ def largest(_: Any, vector: Any) -> Any:
     )
 
 
+def _as_integers(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, ir.VectorType(cgutils.int32_t, value.type.count))
+
+
+@intrinsic
+def tagged(_: Any, vector: Any, first: Any, mask: Any) -> Any:
+    """float32 lanes whose bits under `mask` are replaced by first, first + 1 and so on. The largest
+    then brings its position along, at the price of its last digits."""
+    integers = Vector(types.int32, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values[1:], signature.args[1:], strict=True)
+        start, low = (_spread(context, builder, *pair, integers) for pair in pairs)
+        positions = builder.add(start, start.type(list(range(vector.lanes))))
+        high = builder.and_(_as_integers(builder, values[0]), builder.not_(low))
+        return builder.bitcast(builder.or_(high, positions), values[0].type)
+
+    return vector(vector, first, mask), emit
+
+
+@intrinsic
+def rough_inverse(_: Any, vector: Any) -> Any:
+    """1 / x within an eighth, for positive float32 lanes, by negating the exponent."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pattern = _as_integers(builder, values[0])
+        return builder.bitcast(builder.sub(pattern.type(0x7EF311C7), pattern), values[0].type)
+
+    return vector(vector), emit
+
+
 @intrinsic
 def exp(_: Any, vector: Any) -> Any:
     """eˣ for |x| < 80, as 2ⁿ eʳ with |r| ≤ ln(2) / 2 and eʳ a Taylor sum."""

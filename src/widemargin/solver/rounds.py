@@ -11,6 +11,7 @@ from widemargin.base.arrays import Array
 from widemargin.base.compile import inner
 from widemargin.base.simd import filled, load, total
 from widemargin.solver.block import Block, need_row
+from widemargin.solver.isolated import step_isolated
 from widemargin.solver.newton import run_newton
 from widemargin.solver.problem import INTERRUPTED, OPTIMAL, OUT_OF_STEPS, STALLED, Limits
 from widemargin.solver.rows import add_rows, square_shape
@@ -49,18 +50,27 @@ _SHRINK, _SHRINK_FREE, _SHRINK_WHOLE = 0.25, 0.05, 1e-3
 # where it may not, and before the residuals are renewed in any case.
 _LEAST_STEPS, _USUAL_STEPS, _MOST_STEPS = 1.5, 10.0, 100.0
 _STEP_COST, _COST_PER_COLUMN = 40, 0.15  # In rough nanoseconds.
+# A step for all isolated variables is taken where this share gain by it, up to so many times.
+_SWEEP_SHARE, _MOST_SWEEPS = 0.15, 20
 _ROUNDING = 1e-11  # Of a variable's size.
 _IDLE_ROUNDS = 30  # So many without progress mean that rounding has ended it.
 
 
 @inner
 def solve(
-    whole: Block, lift: float, limits: Limits, work: Workspace, stop: Array, report: np.void
+    whole: Block,
+    isolated: bool,
+    lift: float,
+    limits: Limits,
+    work: Workspace,
+    stop: Array,
+    report: np.void,
 ) -> None:
-    """Take `whole` to its optimum, and fill in its REPORT."""
+    """Take `whole` to its optimum, and fill in its REPORT. `isolated` says that EASE is set."""
     state, size, bias = whole.state, len(whole.rows), work.bias
     small, groups = size <= SMALL, 2 if whole.split < size else 1
     steps = moves = idle = 0
+    sweeps = _MOST_SWEEPS if isolated and groups == 1 else 0
     spent, best_gap, best_objective = 0.0, np.inf, np.inf
     while True:
         objective = _refresh(state, size, work)
@@ -70,6 +80,11 @@ def solve(
         best_gap, best_objective = min(gap, best_gap), min(objective, best_objective)
         if gap <= limits.tol or steps >= limits.max_steps or idle > _IDLE_ROUNDS or stop[0]:
             break
+
+        if sweeps and step_isolated(state, size, bias[0], gap, _SWEEP_SHARE * size):
+            sweeps, steps = sweeps - 1, steps + 1
+            _take_back(whole, whole, np.bool_(size), work)
+            continue
 
         patience = _newton_cost(free, size)
         struggling = spent >= patience or idle > _IDLE_ROUNDS // 2

@@ -9,7 +9,18 @@ import numpy as np
 
 from widemargin.base.arrays import Array
 from widemargin.base.compile import inner
-from widemargin.base.simd import filled, largest, load, maximum, store, where
+from widemargin.base.simd import (
+    bits,
+    filled,
+    largest,
+    load,
+    maximum,
+    minimum,
+    rough_inverse,
+    store,
+    tagged,
+    where,
+)
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.rows import entry
 from widemargin.solver.selection import BETA, DIAGONAL, LOWER, RESIDUAL, UPPER
@@ -20,7 +31,7 @@ _RESIDUAL, _HALF_DIAGONAL, _RISE, _FALL = 0, 1, 2, 4
 SMO_ROWS = 6
 
 _LANES = 16
-_POSITIONS = np.arange(_LANES, dtype=np.float32)
+_POSITIONS = np.arange(float(_LANES))
 _BARRED = 1e30
 _FLAT = 1e-12  # Stands in for a curvature that is zero or negative, as in LIBSVM.
 _FLOAT32_ROUNDING = 6e-8
@@ -30,28 +41,25 @@ _FLOAT32_ROUNDING = 6e-8
 def run_smo(block: Block, bias: Array, goal: float, max_steps: int, scratch: Array) -> int:
     """Step until the block's gap is at most `goal`, and return the number of steps."""
     state, matrix, size = block.state, block.matrix, len(block.rows)
-    width = (size + _LANES - 1) // _LANES * _LANES
-    for v in range(width):
-        scratch[_RESIDUAL, v] = scratch[_HALF_DIAGONAL, v] = 0.0
-        for row in range(_RISE, SMO_ROWS):
-            scratch[row, v] = _BARRED
-    for v in range(size):
-        group = int(v >= block.split)
-        scratch[_RESIDUAL, v] = state[RESIDUAL, v] - bias[group]
-        scratch[_HALF_DIAGONAL, v] = state[DIAGONAL, v] / 2
-        _set_penalties(state, v, group, scratch)
-
-    groups = 2 if block.split < size else 1
+    _prepare(state, size, block.split, bias, scratch)
+    groups, mask = 2 if block.split < size else 1, _LANES - 1
+    while mask < size - 1:
+        mask = 2 * mask + 1
     group = settled = steps = i = j = 0
     step = drift = 0.0
+    top = other_top = np.float32(0)
     need_row(block, i)
     while steps < max_steps and settled < groups:
-        group = groups - 1 - group
-        best, top = _move_and_find_top(matrix, i, j, step, group, width, scratch)
+        if groups == 2:
+            group, top, other_top = 1 - group, other_top, top
+        best = _move_and_find_top(matrix[0, i], matrix[0, j], step, top, group, size, mask, scratch)
+        top, step, settled = scratch[_RESIDUAL, best], 0.0, settled + 1
+        if scratch[_RISE + group, best]:
+            top = np.float32(0)
+            continue
         need_row(block, best)
-        partner, gap = _find_partner(matrix, best, top, group, width, scratch)
-        if gap <= goal or partner < 0:
-            settled, step = settled + 1, 0.0
+        partner = _find_partner(matrix[0, best], best, goal, group, size, mask, scratch)
+        if partner < 0 or scratch[_FALL + group, partner] or scratch[_RESIDUAL, partner] >= top:
             continue
         i, j = best, partner
         need_row(block, j)
@@ -62,57 +70,64 @@ def run_smo(block: Block, bias: Array, goal: float, max_steps: int, scratch: Arr
             step = min(step, (top - scratch[_RESIDUAL, j]) / curvature)
         state[BETA, i] = state[UPPER, i] if step == room_i else state[BETA, i] + step
         state[BETA, j] = state[LOWER, j] if step == room_j else state[BETA, j] - step
-        _set_penalties(state, i, group, scratch)
-        _set_penalties(state, j, group, scratch)
+        scratch[_RISE + group, i] = _BARRED * (state[BETA, i] >= state[UPPER, i])
+        scratch[_FALL + group, j] = _BARRED * (state[BETA, j] <= state[LOWER, j])
+        scratch[_FALL + group, i] = scratch[_RISE + group, j] = 0.0
         settled, steps = 0, steps + 1
         # The residuals ignore a second plane, so they hold only while its share is small.
         if matrix.shape[0] > 1:
-            drift += (step * _FLOAT32_ROUNDING * (abs(matrix[0, i, i]) + abs(matrix[0, j, j]))) ** 2
+            size_of_rows = abs(matrix[0, i, i]) + abs(matrix[0, j, j])
+            drift += (step * _FLOAT32_ROUNDING * size_of_rows) ** 2
             if drift > goal * goal:
                 break
     return steps
 
 
 @inner
-def _set_penalties(state: Array, v: int, group: int, scratch: Array) -> None:
-    scratch[_RISE + group, v] = 0.0 if state[BETA, v] < state[UPPER, v] else _BARRED
-    scratch[_FALL + group, v] = 0.0 if state[BETA, v] > state[LOWER, v] else _BARRED
+def _prepare(state: Array, size: int, split: int, bias: Array, scratch: Array) -> None:
+    for k in range(0, size, _LANES):
+        position, beta = load(_POSITIONS, 0, _LANES) + k, load(state, (BETA, k), _LANES)
+        inside, first, zero = position < size, position < split, filled(position, 0.0)
+        residual = load(state, (RESIDUAL, k), _LANES) - where(first, zero + bias[0], bias[1])
+        store(scratch, (_RESIDUAL, k), where(inside, residual, 0.0))
+        diagonal = load(state, (DIAGONAL, k), _LANES)
+        store(scratch, (_HALF_DIAGONAL, k), where(inside, diagonal * 0.5, 0.0))
+        barred = zero + _BARRED
+        rise = where(inside, where(beta < load(state, (UPPER, k), _LANES), zero, barred), barred)
+        fall = where(inside, where(beta > load(state, (LOWER, k), _LANES), zero, barred), barred)
+        store(scratch, (_RISE, k), where(first, rise, barred))
+        store(scratch, (_FALL, k), where(first, fall, barred))
+        store(scratch, (_RISE + 1, k), where(first, barred, rise))
+        store(scratch, (_FALL + 1, k), where(first, barred, fall))
 
 
 @inner
 def _move_and_find_top(
-    matrix: Array, i: int, j: int, step: float, group: int, width: int, scratch: Array
-) -> tuple[int, float]:
-    """Apply the last step to the residuals, and find the group's largest that can rise."""
-    position = load(_POSITIONS, 0, _LANES)
-    best, best_position = filled(position, -_BARRED / 2), filled(position, 0.0)
-    for k in range(0, width, _LANES):
-        change = load(matrix, (0, i, k), _LANES) - load(matrix, (0, j, k), _LANES)
-        residual = load(scratch, (_RESIDUAL, k), _LANES) - change * step
-        store(scratch, (_RESIDUAL, k), residual)
-        candidate = residual - load(scratch, (_RISE + group, k), _LANES)
-        best_position = where(candidate > best, position, best_position)
-        best = maximum(candidate, best)
-        position += _LANES
-    top = largest(best)
-    return int(largest(where(best >= top, best_position, 0.0))), top
+    up: Array, down: Array, step: float, near: float, group: int, size: int, mask: int, work: Array
+) -> int:
+    """Apply the last step, whose rows are `up` and `down`, to the residuals. Returns the group's
+    variable with the largest that can rise; tags cost it least if that is `near` some value."""
+    best = filled(load(up, 0, _LANES), -np.inf)
+    for k in range(0, size, _LANES):
+        change = load(up, k, _LANES) - load(down, k, _LANES)
+        residual = load(work, (_RESIDUAL, k), _LANES) - change * step
+        store(work, (_RESIDUAL, k), residual)
+        candidate = residual - (load(work, (_RISE + group, k), _LANES) + near)
+        best = maximum(tagged(candidate, k, mask), best)
+    return min(int(np.float32(largest(best)).view(np.int32) & mask), size - 1)
 
 
 @inner
 def _find_partner(
-    matrix: Array, i: int, top: float, group: int, width: int, scratch: Array
-) -> tuple[int, float]:
-    """The best variable to lower against `i`, or -1, and the group's gap."""
-    position = load(_POSITIONS, 0, _LANES)
-    best = gap = filled(position, 0.0)
-    best_position = filled(position, -1.0)
-    own = scratch[_HALF_DIAGONAL, i]
-    for k in range(0, width, _LANES):
+    row: Array, i: int, goal: float, group: int, size: int, mask: int, scratch: Array
+) -> int:
+    """The best variable to lower against `i`, or -1 if the group's gap is at most `goal`."""
+    best = gap = filled(load(row, 0, _LANES), 0.0)
+    top, own = scratch[_RESIDUAL, i], scratch[_HALF_DIAGONAL, i]
+    for k in range(0, size, _LANES):
         slope = top - load(scratch, (_RESIDUAL, k), _LANES)
         slope = maximum(slope - load(scratch, (_FALL + group, k), _LANES), 0.0)
-        bend = load(scratch, (_HALF_DIAGONAL, k), _LANES) + own - load(matrix, (0, i, k), _LANES)
-        gain = slope * slope / maximum(bend, _FLAT)
-        best_position = where(gain > best, position, best_position)
-        best, gap = maximum(gain, best), maximum(slope, gap)
-        position += _LANES
-    return int(largest(where(best >= largest(best), best_position, -1.0))), largest(gap)
+        bend = load(scratch, (_HALF_DIAGONAL, k), _LANES) + own - load(row, k, _LANES)
+        gain = slope * rough_inverse(maximum(bend, _FLAT)) * slope
+        best, gap = maximum(tagged(minimum(gain, _BARRED), k, mask), best), maximum(slope, gap)
+    return int(np.float32(largest(best)).view(np.int32) & mask) if bits(gap > goal) else -1

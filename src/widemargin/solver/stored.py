@@ -9,11 +9,13 @@ from widemargin.base.arrays import PADDING, Array, padded, reused
 from widemargin.base.compile import compiled, inner
 from widemargin.kernels.sources import Gram
 from widemargin.solver.block import Block, need_row
+from widemargin.solver.isolated import ISOLATED_BELOW
 from widemargin.solver.problem import Batch, Limits, Solutions
 from widemargin.solver.rounds import solve
 from widemargin.solver.rows import add_rows, find_runs, gather_rows, square_shape
 from widemargin.solver.selection import BETA, DIAGONAL, LOWER, RESIDUAL, SPARE, UPPER
 from widemargin.solver.workspace import (
+    EASE,
     GATHERED,
     LISTED,
     PLACES,
@@ -26,6 +28,7 @@ from widemargin.solver.workspace import (
 
 NO_ROWS = np.empty(0, np.int64)
 _MOST_LIVE = 0.55  # Of a matrix. Whole rows are read faster than more of them in stretches.
+_SAMPLED_ROWS = 16
 _GROW_ABOVE = 0.2  # Bounded variables for each free one, above which β grows with its bounds.
 
 
@@ -45,8 +48,13 @@ def solve_stored(
     sizes = np.diff(batch.offsets)
     work = Workspace.of(sizes, gram.matrix, budget)
     solutions = Solutions.blank(batch, len(scales), len(probes))
-    if len(gram.live) and not _worth_skipping(gram, batch):
+    local = bool(len(gram.live))
+    if local and not _worth_skipping(gram, batch):
         gram = gram._replace(live=gram.live[:0])
+    # A step for all isolated variables reads all their rows, so those must be quick to read.
+    quick = local and (len(gram.live) or sizes.max() <= work.compact_limit)
+    sample = gram.matrix[0, :: len(gram.diagonal) // _SAMPLED_ROWS + 1]
+    isolated = bool(quick and np.median(sample.sum(axis=1)) < ISOLATED_BELOW)
     rows = len(gram.diagonal) if len(probes) and sizes.min() <= work.compact_limit else 0
     columns = reused("probes", (len(gram.matrix), rows, padded(len(probes))), np.float32)
     run_ends = np.empty(len(probes) + 1, np.int64)
@@ -54,7 +62,7 @@ def solve_stored(
     gather_rows(gram.matrix, np.arange(rows), probes, run_ends, columns)
     asked = _Probes(probes, columns, np.zeros(padded(len(probes))))
     limits = Limits(float(limits.tol), int(limits.max_steps))
-    _solve_paths(gram, batch, scales, limits, asked, solutions, work, threads.stop_flag())
+    _solve_paths(gram, isolated, batch, scales, limits, asked, solutions, work, threads.stop_flag())
     threads.check_stop()
     return solutions
 
@@ -72,6 +80,7 @@ def _worth_skipping(gram: Gram, batch: Batch) -> bool:
 @compiled
 def _solve_paths(
     gram: Gram,
+    isolated: bool,
     batch: Batch,
     scales: Array,
     limits: Limits,
@@ -83,7 +92,17 @@ def _solve_paths(
     state, lift = work.state, 2 * gram.largest if gram.largest else 1.0
     for p in range(len(batch.splits)):
         first, size = batch.offsets[p], batch.offsets[p + 1] - batch.offsets[p]
-        whole, held = _begin(gram, batch, p, scales[0], len(scales) > 1, work)
+        whole, held = _begin(gram, batch, p, scales[0], isolated or len(scales) > 1, work)
+        if isolated:
+            _find_isolated(whole, work)
+        _follow(
+            whole.matrix,
+            whole,
+            work.lists[PLACES],
+            0.0,
+            work,
+            work.product[: whole.matrix.shape[2]],
+        )
         for s in range(len(scales)):
             if stop[0]:
                 return
@@ -91,7 +110,7 @@ def _solve_paths(
             for k in range(whole.matrix.shape[2]):
                 work.product[k] *= growth
             report = out.reports[s, p]
-            solve(whole, lift, limits, work, stop, report)
+            solve(whole, isolated, lift, limits, work, stop, report)
 
             total = gram.shift * held[0] * scales[s]  # What the stored matrix left out.
             report["bias"][0] -= total
@@ -142,8 +161,19 @@ def _begin(
         if state[BETA, v]:
             need_row(whole, v)
         state[PROBED, v] = 0.0
-    _follow(matrix, whole, lists[PLACES], 0.0, work, work.product[: matrix.shape[2]])
     return whole, (total, in_first)
+
+
+@inner
+def _find_isolated(whole: Block, work: Workspace) -> None:
+    state, places, size, sums = work.state, work.lists[PLACES], len(whole.rows), work.product
+    for k in range(whole.matrix.shape[2]):
+        sums[k] = 0.0
+    for v in range(size + SPARE):
+        state[WEIGHTS, v], state[EASE, v] = 1.0, 0.0
+    add_rows(whole.matrix, whole.live, places, state[WEIGHTS], size, sums)
+    for v in range(size):
+        state[EASE, v] = (sums[places[v]] < ISOLATED_BELOW) / sums[places[v]]
 
 
 @compiled
