@@ -40,9 +40,16 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 def reused(name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """`aligned_empty` in the memory that this thread last used for `name`, which lasts as long as
-    the thread. The first touch of new memory can cost more than the work done in it."""
+    """`aligned_empty` in the memory that this thread last used for `name`.
+
+    The first touch of new memory can cost more than the work done in it.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if len(getattr(_kept, name, ())) < max(size, 1):
         setattr(_kept, name, aligned_empty((max(size, 1),), np.uint8))
     return getattr(_kept, name)[:size].view(dtype).reshape(shape)
+
+
+def release_reused() -> None:
+    """Give up the memory that this thread has kept."""
+    vars(_kept).clear()

@@ -18,7 +18,7 @@ from typing import TypeVar
 import joblib
 import numpy as np
 
-from widemargin.base.arrays import Array
+from widemargin.base.arrays import Array, release_reused
 
 Task = Callable[[], object]
 Result = TypeVar("Result")
@@ -57,6 +57,10 @@ def stop_flag() -> Array:
     """An array whose one entry becomes non-zero when the present task should give up."""
     flag = _flag.get()
     return np.zeros(1, np.int64) if flag is None else flag
+
+
+def on_worker() -> bool:
+    return _flag.get() is not None
 
 
 def check_stop() -> None:
@@ -134,14 +138,22 @@ def crew() -> Iterator[_Crew]:
     finally:
         _crew.reset(token)
         hired.dismiss()
+        release_reused()
 
 
-def run(tasks: Iterable[Task], threads: int, give_up: Callable[[], bool] | None = None) -> None:
+def run(
+    tasks: Iterable[Task],
+    threads: int,
+    give_up: Callable[[], bool] | None = None,
+    brief: bool = False,
+) -> None:
     """Start the tasks in order on up to `threads` threads, and raise the first error of any.
 
     The rest is abandoned once `give_up()` holds. Tasks that a task runs stay on its own thread.
+    `brief` tasks end before an interrupt would be missed, so the calling thread takes its share:
+    waking a thread can take longer than they do.
     """
-    if _flag.get() is not None:
+    if on_worker() or (brief and threads == 1):
         for task in tasks:
             check_stop()
             task()
@@ -169,7 +181,10 @@ def run(tasks: Iterable[Task], threads: int, give_up: Callable[[], bool] | None 
 
     with crew() as hands:
         try:
-            for ended in hands.start(work, threads):
+            locks = hands.start(work, threads - brief)
+            if brief:
+                copy_context().run(work)
+            for ended in locks:
                 while not ended.acquire(timeout=_POLL_SECONDS):
                     if give_up is not None and give_up():
                         flag[0] = 1

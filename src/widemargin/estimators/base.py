@@ -79,12 +79,21 @@ def as_targets(kind: Kind, X: Any, y: Any) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None")
     classifies = Formulation(kind).classifies
+    if classifies and _are_few_whole_numbers(y) and len(y) == _num_samples(X):
+        return y  # The full check would take as long as a small fit.
     y = check_array(y, ensure_2d=False, dtype=None if classifies else np.float64, input_name="y")
     y = column_or_1d(y, warn=True)
     check_consistent_length(X, y)
     if classifies:
         check_classification_targets(y)
     return y
+
+
+def _are_few_whole_numbers(y: Any) -> bool:
+    if not (type(y) is np.ndarray and y.ndim == 1 and len(y) and y.dtype.kind in "iuf"):
+        return False
+    low, high = float(y.min()), float(y.max())
+    return abs(low) < 2**31 and high - low + 1 <= len(y) / 2 and bool((y == y.round()).all())
 
 
 def as_weights(sample_weight: Any, y: Array) -> Array:
@@ -111,7 +120,8 @@ class BaseSVM(BaseEstimator):
             X = validated(self, X, reset=True)
         y = as_targets(self._kind, X, y)
         targets = Targets.of(y, setting.formulation.classifies, as_weights(sample_weight, y))
-        fit = train(setting, X, targets, budget_bytes(self.cache_size), thread_count(self.n_jobs))
+        budget = budget_bytes(self.cache_size, len(y))
+        fit = train(setting, X, targets, budget, thread_count(self.n_jobs))
         if problem := shortfall(fit.reports, self.tol):
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         if self.verbose:

@@ -98,7 +98,8 @@ class _Sharing:
 
         workers = threads.thread_count(first.n_jobs if job.n_jobs is None else job.n_jobs)
         timed = job.deadline is not None
-        schedule = Schedule(cells.follow, budget_bytes(first.cache_size), workers, timed)
+        budget = budget_bytes(first.cache_size, len(self.y))
+        schedule = Schedule(cells.follow, budget, workers, timed)
         threads.run(schedule.tasks(self._views()), workers, self._out_of_time if timed else None)
         del self.cells  # It refers back to this object, which would keep the rows alive.
         return cells

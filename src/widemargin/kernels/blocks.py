@@ -18,6 +18,7 @@ _LEAST_PER_BAND = 16  # Values of a sparse row, on average.
 _MOST_PANELS = 16
 _WIDEST_PANEL = 64
 _TASK_WORK = 10_000_000  # Multiplications that are worth waking a thread for.
+_BRIEF_WORK = 1e9  # About a twentieth of a second.
 _KERNEL_WORK = 20  # The kernel function costs as much as this many features.
 _NOTHING_KNOWN = np.empty((0, 0, 0), np.float32)
 
@@ -79,7 +80,7 @@ def expand(
         )
 
     spans = cut(len(rows), len(columns) * cost(vectors), workers)
-    threads.run((partial(work, span) for span in spans), min(workers, len(spans)))
+    run([partial(work, span) for span in spans], len(rows) * len(columns) * cost(vectors), workers)
     return out
 
 
@@ -88,6 +89,11 @@ def expand_linear(points: Points, columns: Array, weights: Array, rows: Array) -
     out, w = np.empty(len(rows)), np.zeros(points.matrix.shape[1])
     tiles.expand_linear(points.double, columns, weights, rows, w, out)
     return out
+
+
+def run(tasks: list[threads.Task], work: float, workers: int) -> None:
+    """Run tasks that take so many multiplications in all."""
+    threads.run(tasks, min(workers, len(tasks)), brief=work < _BRIEF_WORK)
 
 
 def cost(points: Points) -> float:

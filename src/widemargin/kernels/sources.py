@@ -74,7 +74,7 @@ class Source(ABC):
     def gram(self, rows: Array, planes: int, workers: int, buffer: Array | None = None) -> Gram:
         """Store the matrix of `rows`, in a flat float32 `buffer` if one is given."""
         gram, tasks = self.plan_gram(rows, planes, workers, buffer)
-        threads.run(tasks, min(workers, len(tasks)))
+        blocks.run(tasks, len(rows) ** 2 * self.cost, workers)
         return gram
 
     def plan_gram(

@@ -255,9 +255,9 @@ def _multiply_sparse(points: Operand, rows: Array, panel: Array, scratch: Scratc
     tile, values, features, slots = scratch.tile, points.values, points.features, scratch.slots
     zero, one = filled(load_panel(tile, (0, 0)), 0.0), np.uint64(1)
     for r in range(len(rows) if scratch.band <= len(slots) else 0):
-        for at in range(points.starts[rows[r]], points.starts[rows[r] + 1], 16):
-            prefetch(values, at)
-            prefetch(features, at)
+        for ahead in range(points.starts[rows[r]], points.starts[rows[r] + 1], 16):
+            prefetch(values, ahead)
+            prefetch(features, ahead)
     for limit in range(scratch.band, len(slots) + scratch.band, scratch.band):
         begun = limit > scratch.band
         for r in range(len(rows)):

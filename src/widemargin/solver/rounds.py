@@ -83,7 +83,7 @@ def solve(
 
         if sweeps and step_isolated(state, size, bias[0], gap, _SWEEP_SHARE * size):
             sweeps, steps = sweeps - 1, steps + 1
-            _take_back(whole, whole, np.bool_(size), work)
+            _take_back(whole, whole, True, work)
             continue
 
         patience = _newton_cost(free, size)

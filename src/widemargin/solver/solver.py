@@ -10,7 +10,7 @@ from widemargin.base.arrays import Array
 from widemargin.kernels.precision import SINGLE
 from widemargin.kernels.sources import Gram, Source, gram_bytes
 from widemargin.solver.problem import OUT_OF_STEPS, Batch, Limits, Solutions
-from widemargin.solver.stored import NO_ROWS, solve_stored
+from widemargin.solver.stored import NO_ROWS, solve_alone, solve_stored
 from widemargin.solver.streamed import solve_streamed
 
 # Costs in multiplications: of writing a value to fresh memory, and of streaming a tiny problem.
@@ -36,6 +36,8 @@ class Solver:
         job = (scales, limits, probes, self.budget // min(threads.cores(), batch.size))
         if self.gram is None and batch.size == 1:
             return solve_streamed(self.source, batch.problem(0), *job, self.workers)
+        if self.gram is not None and batch.size == 1 and not len(probes):
+            return solve_alone(self.gram, batch, limits, self.budget, scales)
         if self.gram is None:
             problems = map(batch.problem, range(batch.size))
             tasks = [partial(solve_streamed, self.source, each, *job, 1) for each in problems]

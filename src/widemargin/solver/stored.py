@@ -1,5 +1,6 @@
 """Solving a batch of problems along a path of scales, on one stored kernel matrix."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from widemargin.solver.workspace import (
     PLACES,
     PROBED,
     RUNS,
+    SMALL,
     TARGET,
     WEIGHTS,
     Workspace,
@@ -29,6 +31,7 @@ from widemargin.solver.workspace import (
 NO_ROWS = np.empty(0, np.int64)
 _MOST_LIVE = 0.55  # Of a matrix. Whole rows are read faster than more of them in stretches.
 _SAMPLED_ROWS = 16
+_BRIEF_STEPS = 10_000
 _GROW_ABOVE = 0.2  # Bounded variables for each free one, above which β grows with its bounds.
 
 
@@ -65,6 +68,17 @@ def solve_stored(
     _solve_paths(gram, isolated, batch, scales, limits, asked, solutions, work, threads.stop_flag())
     threads.check_stop()
     return solutions
+
+
+def solve_alone(gram: Gram, batch: Batch, limits: Limits, budget: int, scales: Array) -> Solutions:
+    """`solve_stored` for one problem, on a thread that Ctrl-C can stop unless it ends quickly."""
+    if len(batch.rows) <= 2 * SMALL and limits.max_steps > _BRIEF_STEPS and not threads.on_worker():
+        quick = solve_stored(gram, batch, scales, Limits(limits.tol, _BRIEF_STEPS), NO_ROWS, budget)
+        if quick.reports["steps"].max() < _BRIEF_STEPS:
+            return quick
+    return threads.gather([partial(solve_stored, gram, batch, scales, limits, NO_ROWS, budget)], 1)[
+        0
+    ]
 
 
 def _worth_skipping(gram: Gram, batch: Batch) -> bool:

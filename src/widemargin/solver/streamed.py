@@ -5,14 +5,12 @@ the variables that moved past all the others. Nothing is cached: with tiles, com
 costs little more than fetching it would.
 
 Variables that are firmly at a bound are set aside while the rest go on, and catch up afterwards in
-one pass. Streaming starts in float32, and turns to float64 if the coefficients grow to need it.
+one pass. Streaming is in float32. Where its error could matter, the residuals near the bias are
+corrected in float64 and the descent goes on; if that stops helping, all of it turns to float64.
 """
-
-from functools import partial
 
 import numpy as np
 
-from widemargin.base import threads
 from widemargin.base.arrays import Array, reused
 from widemargin.kernels.precision import DOUBLE, SINGLE, noise
 from widemargin.kernels.sources import Source, gram_bytes
@@ -38,16 +36,16 @@ from widemargin.solver.selection import (
     measure,
     survey,
 )
-from widemargin.solver.stored import NO_ROWS, solve_stored, widen_bounds
+from widemargin.solver.stored import solve_alone, widen_bounds
 
 _UNIT = np.ones(1)
 _FIRST_BLOCK = 512
 _LARGEST_BLOCK = 8192
 _CHEAP_MATRIX = 1e8  # Multiplications. A matrix that costs less is simply stored whole.
-_BLOCK_SHRINK = 0.1  # A block is solved to this share of the gap.
+_BLOCK_SHRINK = 0.2  # A block is solved to this share of the gap.
 _SUBSET_SHRINK = 0.01  # And the variables that were not set aside to this share.
 _KEPT_AT_MOST = 0.6  # Setting fewer aside is not worth their catching up.
-_REVISITS = 4  # Blocks double once each place in one has been taken so often by a returner.
+_REVISITS = 2  # Blocks double once each place in one has been taken so often by a returner.
 _FREE_SHARE = 0.5  # Of a block. So few free variables all go into it.
 _REACH = 0.3  # Far from the optimum, violators need partners that do not violate yet.
 _IDLE_ROUNDS = 10
@@ -72,10 +70,8 @@ def solve_streamed(
         if s:
             descent.widen(scale / scales[s - 1])
         out.reports[s, 0] = descent.run()
-        out.coef[s], out.residual[s] = (
-            descent.everything.row(BETA),
-            descent.everything.row(RESIDUAL),
-        )
+        out.coef[s] = descent.everything.row(BETA)
+        out.residual[s] = descent.everything.row(RESIDUAL)
         out.probed[s, 0] = descent.values_at(probes)
     return out
 
@@ -144,10 +140,9 @@ class _Descent:
         self.largest_block = int(np.clip(np.sqrt(budget / 16), _FIRST_BLOCK, _LARGEST_BLOCK))
         self.block = _FIRST_BLOCK
         self.steps, self.stuck, self.precise = 0, False, source.always_precise
-        # Residuals are exact for the β of the last correction, or else for zero. That holds only
-        # for the variables that were corrected; the others carry the error of the whole β.
+        # The residuals last corrected have the `error` of what moved since; others are `rough`.
         self.corrected = np.zeros(len(problem.rows), bool)
-        self.error = 0.0
+        self.error = self.rough = self._noise(problem.rows, state[BETA], self.precise)
         everything = self.everything
         everything.row(RESIDUAL)[:] -= self.product(problem.rows, state[BETA], problem.rows)
 
@@ -158,7 +153,7 @@ class _Descent:
         residual = everything.row(RESIDUAL)
         residual[:] = problem.target - growth * (problem.target - residual)
         everything.row(_ANCHOR)[:] *= growth
-        self.error *= growth
+        self.error, self.rough = growth * self.error, growth * self.rough
 
     def run(self) -> tuple[Array, float, float, int, int]:
         """Go to the optimum, and return the fields of a REPORT."""
@@ -167,10 +162,11 @@ class _Descent:
         for _ in range(_CORRECTIONS):
             self.stuck = False
             self._descend(everything, tol)
-            rough = self._noise(everything.rows, everything.row(BETA), self.source.always_precise)
+            whole = self._noise(everything.rows, everything.row(BETA), self.source.always_precise)
+            rough = self.rough = max(self.rough, self.error, whole)
             doubtful = everything.near_bias(4 * rough + tol) & ~self.corrected
             sure = self.error <= tol / 2 and (rough <= tol / 2 or not doubtful.any())
-            if sure or self.source.always_precise or self.steps >= self.limits.max_steps:
+            if sure or self.steps >= self.limits.max_steps:
                 break
             if self.error > error_before / 4:
                 if self.precise:
@@ -285,10 +281,7 @@ class _Descent:
             places, block.row(RESIDUAL), lower - beta, upper - beta, no_change, block.split
         )
         limits = Limits(goal, self.limits.max_steps - self.steps)
-        batch, budget = Batch.of([change]), self.budget // 2
-        [solved] = threads.gather(
-            [partial(solve_stored, gram, batch, _UNIT, limits, NO_ROWS, budget)], 1
-        )
+        solved = solve_alone(gram, Batch.of([change]), limits, self.budget // 2, _UNIT)
         step, report = solved.coef[0], solved.reports[0, 0]
         new = np.clip(beta + step, lower, upper)
         new = np.where(step == change.upper, upper, np.where(step == change.lower, lower, new))
