@@ -20,6 +20,8 @@ _WIDEST_PANEL = 64
 _TASK_WORK = 10_000_000  # Multiplications that are worth waking a thread for.
 _BRIEF_WORK = 1e9  # About a twentieth of a second.
 _KERNEL_WORK = 20  # The kernel function costs as much as this many features.
+COSTLY = 100
+"""Multiplications above which a value is quicker to fetch from memory than to compute."""
 _NOTHING_KNOWN = np.empty((0, 0, 0), np.float32)
 
 
@@ -36,8 +38,12 @@ def fill(
     """Write K(rows, columns) − shift, computed in float64, into a stored matrix and its `live`."""
     known = _NOTHING_KNOWN if known is None else known
     scratch, stop = _scratch(points, len(columns), 0, np.float64), threads.stop_flag()
+    matrix, live = out
+    mirror = not len(live) and (matrix.size <= tiles.CACHED_VALUES or cost(points) > COSTLY)
+    mirror = bool(mirror and not len(known))
+    formula = _formula(kernel)
     tiles.fill(
-        points.double, rows, columns, _formula(kernel), shift, known, *out, first_row, scratch, stop
+        points.double, rows, columns, formula, shift, known, *out, first_row, mirror, scratch, stop
     )
 
 

@@ -12,6 +12,7 @@ from widemargin.base.errors import InputError
 from widemargin.kernels import blocks, precision
 from widemargin.kernels.kernel import Kernel
 from widemargin.kernels.points import Points
+from widemargin.kernels.tiles import CACHED_VALUES
 
 _LARGEST_VALUE = 1e36  # Sums of a few must fit in float32.
 _LOCAL_FROM = 10  # Gamma times the mean squared distance.
@@ -30,6 +31,8 @@ class Gram(NamedTuple):
     shift: float
     largest: float
     """A bound on |K|."""
+    local: bool
+    """Whether K is a Gaussian kernel so narrow that many values may be NEGLIGIBLE."""
 
 
 def gram_bytes(rows: int, planes: int = 1) -> int:
@@ -44,7 +47,6 @@ class Source(ABC):
     cost = 1.0
     """The work of one value, in multiplications."""
     local = False
-    """Whether many values may be NEGLIGIBLE."""
     always_precise = False
     """Whether `expand` works in float64 even where it need not."""
 
@@ -85,9 +87,11 @@ class Source(ABC):
         buffer = aligned_empty((size,), np.float32) if buffer is None else buffer
         matrix = buffer[:size].reshape(planes, len(rows), padded(len(rows)))
         largest = self.magnitudes[rows].max(initial=0) + abs(self.shift)
-        marked = len(rows) if self.local and planes == 1 else 0
+        marked = len(rows) if self.local and planes == 1 and size > CACHED_VALUES else 0
         live = np.zeros((marked, -(-len(rows) // (64 * PADDING))), np.int64)
-        gram = Gram(matrix, live, self.diagonal[rows] - self.shift, self.shift, float(largest))
+        gram = Gram(
+            matrix, live, self.diagonal[rows] - self.shift, self.shift, float(largest), self.local
+        )
         spans = blocks.cut(len(rows), len(rows) * self.cost, workers)
         return gram, [partial(self._fill, rows, span, gram) for span in spans]
 
@@ -109,7 +113,7 @@ class Computed(Source):
         self.diagonal = kernel.values(norms, 2 * norms)
         if kernel.name == "rbf" and 2 * kernel.gamma * norms.mean() < 1:
             self.shift = 1.0
-        self.local = kernel.name == "rbf" and 2 * kernel.gamma * norms.mean() > _LOCAL_FROM
+        self.local = bool(kernel.name == "rbf" and 2 * kernel.gamma * norms.mean() > _LOCAL_FROM)
         self.always_precise = kernel.name == "linear"
 
     @cached_property

@@ -36,7 +36,7 @@ TILE_ROWS = 48
 _DOUBLES = PANEL_BYTES // 8
 SUM_LANES = min(16, _DOUBLES)
 _POLY, _RBF, _SIGMOID = map(KERNEL_NAMES.index, ("poly", "rbf", "sigmoid"))
-_CACHED_VALUES = 2_000_000  # A larger matrix leaves the cache before it is read.
+CACHED_VALUES = 2_000_000  # A larger matrix leaves the cache before it is read.
 _VANISHING = -46.0  # exp of less is flushed to zero, since denormal numbers are slow.
 
 
@@ -76,18 +76,22 @@ def fill(
     out: Array,
     live: Array,
     first_row: int,
+    mirror: bool,
     scratch: Scratch,
     stop: Array,
 ) -> None:
     """Write K(rows, columns) − shift into a stored matrix, from its `first_row` on.
 
     `known`, unless empty, is a stored matrix of the same products in two planes. `live`, unless
-    empty, gets the matrix's live stretches (see `solver/rows.py`).
+    empty, gets the matrix's live stretches (see `solver/rows.py`). With `mirror`, values left of
+    the diagonal are left to the calls for earlier rows, and those below it are written instead.
     """
     tile, chunk = scratch.tile, len(scratch.norms)
-    past_cache = len(out) == 1 and out.size > _CACHED_VALUES
+    past_cache = len(out) == 1 and out.size > CACHED_VALUES and not mirror
     for left in range(0, len(columns), chunk):
         packed = columns[left : left + chunk]
+        if mirror and left + chunk <= first_row:
+            continue
         _pack(points, packed, not len(known), scratch)
         for top in range(0, len(rows), TILE_ROWS):
             if stop[0]:
@@ -95,6 +99,8 @@ def fill(
             group = rows[top : top + TILE_ROWS]
             for offset in range(0, len(packed), _DOUBLES):
                 row, column = first_row + top, left + offset
+                if mirror and column + _DOUBLES <= row:
+                    continue
                 if len(known):
                     for r in range(len(group)):
                         high = widen(load(known, (0, row + r, column), _DOUBLES))
@@ -120,6 +126,17 @@ def fill(
         for row in range(first_row, first_row + len(rows)):
             for column in range(len(columns), out.shape[2]):
                 out[plane, row, column] = 0.0
+        if mirror:
+            _mirror(out[plane], first_row, first_row + len(rows))
+
+
+@inner
+def _mirror(matrix: Array, first: int, last: int) -> None:
+    """Copy these rows, right of the diagonal, to the same columns."""
+    for top in range(first, last, 16):
+        for column in range(top + 1, len(matrix)):
+            for row in range(np.uint64(top), np.uint64(min(top + 16, last, column))):
+                matrix[np.uint64(column), row] = matrix[row, np.uint64(column)]
 
 
 @compiled

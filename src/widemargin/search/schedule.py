@@ -11,6 +11,7 @@ from widemargin.base import threads
 from widemargin.base.arrays import Array, aligned_empty
 from widemargin.base.errors import InputError
 from widemargin.base.threads import Countdown, Task
+from widemargin.kernels.blocks import COSTLY
 from widemargin.kernels.kernel import Kernel
 from widemargin.kernels.points import Points
 from widemargin.kernels.precision import SINGLE, noise
@@ -21,7 +22,6 @@ from widemargin.svm.training import given_source
 
 Follow = Callable[[View, Kernel, Path, Solver], None]
 
-_COSTLY_PRODUCTS = 100  # Multiplications. Fewer are quicker to repeat than to read back.
 _LEAST_SHARERS = 3
 _LEAST_TRAINING_SHARE = 0.25  # Of all rows. Below it, most of a stored matrix would go unread.
 # If float32 could move decision values this far, at the largest C, a second plane is stored.
@@ -69,7 +69,7 @@ class Schedule:
 
         ready: list[Countdown] = []
         products_size = gram_bytes(len(rows), 2)
-        costly = source.cost > _COSTLY_PRODUCTS and sharers >= _LEAST_SHARERS
+        costly = source.cost > COSTLY and sharers >= _LEAST_SHARERS
         if isinstance(source, Computed) and costly and size + products_size <= room:
             yield from self._share_products(source, ready)
             room -= products_size

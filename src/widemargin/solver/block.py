@@ -13,7 +13,8 @@ class Block(NamedTuple):
     gram: Array
     live: Array
     rows: Array
-    run_ends: Array
+    guide: Array
+    """What speeds gathering up: the rows' stretches if `live` is in use, else their runs."""
     matrix: Array
     gathered: Array
     state: Array
@@ -27,6 +28,8 @@ def need_row(block: Block, v: int) -> None:
         block.gathered[v] = 1
         row = block.rows[v]
         if len(block.live):
-            gather_live(block.gram[0, row], block.live[row], block.rows, block.matrix[0, v])
+            gather_live(
+                block.gram[0, row], block.live[row], block.rows, block.guide, block.matrix[0, v]
+            )
         else:
-            gather_row(block.gram, row, block.rows, block.run_ends, block.matrix, v)
+            gather_row(block.gram, row, block.rows, block.guide, block.matrix, v)

@@ -14,7 +14,7 @@ from widemargin.solver.block import Block, need_row
 from widemargin.solver.isolated import step_isolated
 from widemargin.solver.newton import run_newton
 from widemargin.solver.problem import INTERRUPTED, OPTIMAL, OUT_OF_STEPS, STALLED, Limits
-from widemargin.solver.rows import add_rows, square_shape
+from widemargin.solver.rows import add_rows, find_stretches, square_shape
 from widemargin.solver.selection import (
     BETA,
     LOWER,
@@ -42,7 +42,7 @@ from widemargin.solver.workspace import (
 _LANES = 16
 # Variables to raise, and as many to lower, in a block. Larger blocks make SMO's steps dearer and
 # save passes over the matrix, so they grow once each free variable has moved so many times.
-_LEAST_QUOTA, _MOST_QUOTA, _PASSES = 160, 512, 2
+_LEAST_QUOTA, _MOST_QUOTA, _PASSES = 160, 512, 1.2
 # The share of the whole problem's gap to which a block is solved: as a rule, if it has all free
 # variables, and if it is everything. SMO's float32 residuals reach no further than the last.
 _SHRINK, _SHRINK_FREE, _SHRINK_WHOLE = 0.25, 0.05, 1e-3
@@ -89,7 +89,7 @@ def solve(
         patience = _newton_cost(free, size)
         struggling = spent >= patience or idle > _IDLE_ROUNDS // 2
         with_free = small or (struggling and free + 2 * _LEAST_QUOTA <= work.block_limit)
-        quota = min(_LEAST_QUOTA * moves // (_PASSES * free + _MOST_QUOTA), _MOST_QUOTA)
+        quota = min(int(_LEAST_QUOTA * moves / (_PASSES * free + _MOST_QUOTA)), _MOST_QUOTA)
         quota = min(quota, work.block_limit // 2) * (not with_free)
         draw = Draw(max(quota, _LEAST_QUOTA) // groups, with_free, 0.0, steps + idle)
         block = whole if small else _choose_block(whole, draw, work)
@@ -157,9 +157,9 @@ def _choose_block(whole: Block, draw: Draw, work: Workspace) -> Block:
     length, shape = square_shape(len(whole.matrix), count)
     matrix = work.block_buffer[:length].reshape(shape)
     rows = lists[BLOCK_ROWS][:count]
-    return Block(
-        whole.matrix, whole.live, rows, rows[:0], matrix, lists[BLOCK_GATHERED], state, split
-    )
+    words = whole.live.shape[1] if len(whole.live) else 0
+    guide = work.stretches[: find_stretches(rows, words, work.stretches)]
+    return Block(whole.matrix, whole.live, rows, guide, matrix, lists[BLOCK_GATHERED], state, split)
 
 
 @inner

@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from widemargin.base.arrays import PADDING, Array
 from widemargin.base.compile import compiled, inner
-from widemargin.base.simd import load, prefetch, store, widen
+from widemargin.base.simd import filled, load, prefetch, store, widen
 
 _LANES = 16
 _AHEAD = 3
@@ -47,14 +47,29 @@ def add_rows(
 
 
 @inner
-def gather_live(values: Array, live: Array, columns: Array, out: Array) -> None:
-    """Copy some columns of one row, and zeros for those in no live stretch."""
-    for k in range(len(columns)):
-        stretch = np.uint64(columns[k]) // np.uint64(PADDING)
-        alive = live[stretch // np.uint64(64)] >> np.int64(stretch % np.uint64(64)) & 1
-        out[k] = values[np.uint64(columns[k] * alive)] * np.float32(alive)
-    for k in range(len(columns), len(out)):
-        out[k] = 0.0
+def find_stretches(columns: Array, words: int, wanted: Array) -> int:
+    """Mark in `wanted` the stretches of each _LANES columns, as in `live`. Returns its length."""
+    length = (len(columns) + _LANES - 1) // _LANES * words
+    for k in range(length):
+        wanted[k] = 0
+    for k in range(len(columns) if words else 0):
+        stretch = columns[k] // PADDING
+        wanted[k // _LANES * words + stretch // 64] |= 1 << stretch % 64
+    return length
+
+
+@inner
+def gather_live(values: Array, live: Array, columns: Array, wanted: Array, out: Array) -> None:
+    """Copy some columns of one row, or zeros where none of the `wanted` stretches is live."""
+    zero = filled(load(out, 0, _LANES), 0.0)
+    for first in range(0, len(out), _LANES):
+        store(out, first, zero)
+        found = 0
+        for word in range(len(live) if first < len(columns) else 0):
+            found |= live[word] & wanted[np.uint64(first // _LANES * len(live) + word)]
+        if found:
+            for k in range(np.uint64(first), np.uint64(min(first + _LANES, len(columns)))):
+                out[k] = values[np.uint64(columns[k])]
 
 
 @compiled

@@ -103,7 +103,14 @@ def _prepare(state: Array, size: int, split: int, bias: Array, scratch: Array) -
 
 @inner
 def _move_and_find_top(
-    up: Array, down: Array, step: float, near: np.float32, group: int, size: int, mask: int, work: Array
+    up: Array,
+    down: Array,
+    step: float,
+    near: np.float32,
+    group: int,
+    size: int,
+    mask: int,
+    work: Array,
 ) -> int:
     """Apply the last step, whose rows are `up` and `down`, to the residuals. Returns the group's
     variable with the largest that can rise; tags cost it least if that is `near` some value."""

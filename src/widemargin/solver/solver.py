@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from widemargin.base import threads
-from widemargin.base.arrays import Array
+from widemargin.base.arrays import Array, reused
 from widemargin.kernels.precision import SINGLE
 from widemargin.kernels.sources import Gram, Source, gram_bytes
 from widemargin.solver.problem import OUT_OF_STEPS, Batch, Limits, Solutions
@@ -16,6 +16,7 @@ from widemargin.solver.streamed import solve_streamed
 # Costs in multiplications: of writing a value to fresh memory, and of streaming a tiny problem.
 _STORING, _STREAMING = 80, 2e7
 _STREAMED_ROWS = 1000  # About as many rows of the matrix as a problem of middling size needs.
+_SHARED_ROWS = 3000  # Problems on more rows stream less than their matrix would hold.
 _TASK_VARIABLES = 2000
 GRAM_SHARE = 0.8
 """Of the memory budget, what stored matrices may take. The rest is scratch space."""
@@ -74,6 +75,23 @@ class Solver:
             polished.reports["steps"] += reports["steps"][again]
             reports[again] = polished.reports[0]
         return solutions
+
+    def solve_variants(self, batch: Batch, variants: int, limits: Limits) -> Solutions:
+        """Solve at scale 1 a batch in which each run of so many problems has the same rows."""
+        budget, largest = self.budget // threads.cores(), int(np.diff(batch.offsets).max())
+        if self.gram is not None or largest > _SHARED_ROWS or 2 * gram_bytes(largest) > budget:
+            return self.path(batch, np.ones(1), limits, NO_ROWS)
+
+        def solve_run(first: int) -> Solutions:
+            run = batch.part(first, first + variants)
+            rows = run.problem(0).rows
+            buffer = reused("variants", (gram_bytes(len(rows)) // 4,), np.float32)
+            gram = self.source.gram(rows, 1, self.workers, buffer)
+            run = run._replace(rows=np.tile(np.arange(len(rows)), variants))
+            return solve_stored(gram, run, np.ones(1), limits, NO_ROWS, budget // 2)
+
+        tasks = [partial(solve_run, first) for first in range(0, batch.size, variants)]
+        return Solutions.join(threads.gather(tasks, min(self.workers, len(tasks))))
 
     def _worth_storing(self, batch: Batch) -> bool:
         size, cost, sizes = len(self.source), self.source.cost, np.diff(batch.offsets)

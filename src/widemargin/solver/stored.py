@@ -9,6 +9,7 @@ from widemargin.base import threads
 from widemargin.base.arrays import PADDING, Array, padded, reused
 from widemargin.base.compile import compiled, inner
 from widemargin.kernels.sources import Gram
+from widemargin.kernels.tiles import CACHED_VALUES
 from widemargin.solver.block import Block, need_row
 from widemargin.solver.isolated import ISOLATED_BELOW
 from widemargin.solver.problem import Batch, Limits, Solutions
@@ -29,7 +30,7 @@ from widemargin.solver.workspace import (
 )
 
 NO_ROWS = np.empty(0, np.int64)
-_MOST_LIVE = 0.55  # Of a matrix. Whole rows are read faster than more of them in stretches.
+_MOST_LIVE = 0.6  # Of a matrix. Whole rows are read faster than more of them in stretches.
 _SAMPLED_ROWS = 16
 _BRIEF_STEPS = 10_000
 _GROW_ABOVE = 0.2  # Bounded variables for each free one, above which β grows with its bounds.
@@ -51,13 +52,12 @@ def solve_stored(
     sizes = np.diff(batch.offsets)
     work = Workspace.of(sizes, gram.matrix, budget)
     solutions = Solutions.blank(batch, len(scales), len(probes))
-    local = bool(len(gram.live))
-    if local and not _worth_skipping(gram, batch):
+    if len(gram.live) and not _worth_skipping(gram, batch):
         gram = gram._replace(live=gram.live[:0])
     # A step for all isolated variables reads all their rows, so those must be quick to read.
-    quick = local and (len(gram.live) or sizes.max() <= work.compact_limit)
+    quick = len(gram.live) or sizes.max() <= work.compact_limit or gram.matrix.size <= CACHED_VALUES
     sample = gram.matrix[0, :: len(gram.diagonal) // _SAMPLED_ROWS + 1]
-    isolated = bool(quick and np.median(sample.sum(axis=1)) < ISOLATED_BELOW)
+    isolated = bool(gram.local and quick and np.median(sample.sum(axis=1)) < ISOLATED_BELOW)
     rows = len(gram.diagonal) if len(probes) and sizes.min() <= work.compact_limit else 0
     columns = reused("probes", (len(gram.matrix), rows, padded(len(probes))), np.float32)
     run_ends = np.empty(len(probes) + 1, np.int64)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.base.arrays import Array, aligned_empty, padded, reused
+from widemargin.base.arrays import PADDING, Array, aligned_empty, padded, reused
 from widemargin.solver.factor import JOIN, SLACK
 from widemargin.solver.newton import FLOAT_ROWS, LIST_ROWS, Factor, factor_width
 from widemargin.solver.selection import SPARE, STATE_ROWS
@@ -31,6 +31,7 @@ class Workspace(NamedTuple):
     """Kβ along the columns of the matrix in use."""
     bias: Array
     ranks: Array
+    stretches: Array
     compact_buffer: Array
     block_buffer: Array
     smo: Array
@@ -56,6 +57,7 @@ class Workspace(NamedTuple):
             _zeros((max(columns, room),), np.float64),
             np.zeros(2),
             _zeros((2, room), np.float32),
+            np.empty(padded(block) * (columns // (64 * PADDING) + 1) // 16, np.int64),
             reused("compact", (planes * compact * padded(compact),), np.float32),
             reused("block", (planes * block * padded(block),), np.float32),
             _zeros((SMO_ROWS, padded(block) + SPARE), np.float32),

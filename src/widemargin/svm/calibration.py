@@ -5,18 +5,21 @@ support vectors are left out a fifth at a time. Each of those problems starts fr
 solution, and holds only the rows near the margin, as no others are likely to step in.
 """
 
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 from sklearn.utils import check_random_state
 
+from widemargin.base import threads
 from widemargin.base.arrays import Array
-from widemargin.solver.problem import Batch, Limits, Problem
+from widemargin.solver.problem import Batch, Limits
 from widemargin.solver.solver import Solver
-from widemargin.svm.formulations import pour
 
 _FOLDS = 5
+_VARIABLES_AT_ONCE = 15_000  # So that the arrays of a few machines stay in the cache.
 _NEAR = 1.25  # Rows with a smaller margin may become support vectors.
 _LIMITS = Limits(tol=0.05)  # Far below the spread of the values that a sigmoid is fitted to.
 _NEWTON_STEPS = 100
@@ -27,10 +30,24 @@ def calibrate(
     solver: Solver, batch: Batch, bounds: Array, beta: Array, values: Array, random_state: Any
 ) -> Array:
     """(A, B) for each machine. Each variable has a signed bound, a coefficient and a value f."""
+    draws = check_random_state(random_state).random_sample(len(beta))
+    edges = np.searchsorted(batch.offsets, range(0, len(beta), _VARIABLES_AT_ONCE))
+    tasks = []
+    for first, last in pairwise(np.union1d(edges, batch.size)):
+        span = slice(batch.offsets[first], batch.offsets[last])
+        variables = (each[span] for each in (bounds, beta, values, draws))
+        tasks.append(partial(_calibrate, solver, batch.part(first, last), *variables))
+    if len(tasks) == 1:
+        return tasks[0]()  # It can use the threads itself.
+    return np.concatenate(threads.gather(tasks, solver.workers))
+
+
+def _calibrate(
+    solver: Solver, batch: Batch, bounds: Array, beta: Array, values: Array, draws: Array
+) -> Array:
     signs, machines = np.sign(bounds), batch.owners
-    sigmoids = _fit(
-        _held_out(solver, batch, bounds, beta, values, random_state), signs, machines, batch.size
-    )
+    held_out = _held_out(solver, batch, bounds, beta, values, draws)
+    sigmoids = _fit(held_out, signs, machines, batch.size)
     # With very few rows, leaving one out tilts the machine against it, and the sigmoid would put
     # the classes in reverse. The training values are then the better guide.
     reverse = sigmoids[:, 0] > -_LEAST_SLOPE
@@ -41,13 +58,13 @@ def calibrate(
 
 
 def _held_out(
-    solver: Solver, batch: Batch, bounds: Array, beta: Array, values: Array, random_state: Any
+    solver: Solver, batch: Batch, bounds: Array, beta: Array, values: Array, draws: Array
 ) -> Array:
-    signs, random = np.sign(bounds), check_random_state(random_state)
+    signs = np.sign(bounds)
     near = np.flatnonzero((signs * values < _NEAR) | (beta != 0))
     machines = batch.owners[near]
     # Deal each side of each machine's support vectors out to the folds.
-    order = np.lexsort((random.random_sample(len(near)), beta[near] == 0, signs[near], machines))
+    order = np.lexsort((draws[near], beta[near] == 0, signs[near], machines))
     folds = np.empty(len(near), np.int64)
     folds[order] = np.arange(len(near)) % _FOLDS
     folds[beta[near] == 0] = -1
@@ -56,24 +73,28 @@ def _held_out(
     offsets = np.searchsorted(machines, np.arange(batch.size + 1))
     rows, residual, beta = batch.rows[near], (signs - values)[near], beta[near]
     lower, upper = np.minimum(bounds[near], 0) - beta, np.maximum(bounds[near], 0) - beta
-    problems = []
-    for fold in range(_FOLDS):
-        out = folds == fold
-        low, high, start = (np.where(out, -beta, each) for each in (lower, upper, 0.0))
-        for p in range(batch.size):
-            span = slice(offsets[p], offsets[p + 1])
-            excess = start[span].sum()  # The side that lost less gives up as much.
-            spare = np.maximum(np.sign(excess) * beta[span], 0) * ~out[span]
-            start[span] -= np.sign(excess) * pour(abs(excess), spare)
-            size = span.stop - span.start
-            problems.append(
-                Problem(rows[span], residual[span], low[span], high[span], start[span], size)
-            )
-    changes = Batch.of(problems)
-    solved = solver.solve(changes, 1.0, _LIMITS)
-    shifts = changes.target - solved.residual[0] + solved.reports["bias"][0, changes.owners, 0]
-    held_out, support = values.copy(), np.flatnonzero(folds >= 0)
-    held_out[near[support]] += shifts.reshape(_FOLDS, -1)[folds[support], support]
+    out = folds == np.arange(_FOLDS)[:, None]
+    low, high, start = (np.where(out, -beta, each) for each in (lower, upper, 0.0))
+    for changes, left_out in zip(start, out, strict=True):
+        # The side that lost less gives up as much, from its first variables on.
+        excess = np.bincount(machines, changes, batch.size)[machines]
+        spare = np.maximum(np.sign(excess) * beta, 0) * ~left_out
+        before = np.cumsum(spare) - spare
+        changes -= np.sign(excess) * np.clip(
+            np.abs(excess) - before + before[offsets[machines]], 0, spare
+        )
+
+    # From fold by fold to machine by machine.
+    order = np.argsort(np.tile(machines, _FOLDS), kind="stable")
+    columns, sizes = order % len(near), np.repeat(np.diff(offsets), _FOLDS)
+    low, high, start = (each.ravel()[order] for each in (low, high, start))
+    problems = Batch(
+        rows[columns], residual[columns], low, high, start, sizes, np.cumsum([0, *sizes])
+    )
+    solved = solver.solve_variants(problems, _FOLDS, _LIMITS)
+    shifts = problems.target - solved.residual[0] + solved.reports["bias"][0, problems.owners, 0]
+    held_out, asked = values.copy(), out.ravel()[order]
+    held_out[near[columns[asked]]] += shifts[asked]
     return held_out
 
 
