@@ -40,12 +40,12 @@ from widemargin.solver.workspace import (
 )
 
 _LANES = 16
-# Variables to raise, and as many to lower, in a block. Larger blocks make SMO's steps dearer and
-# save passes over the matrix, so they grow once each free variable has moved so many times.
-_LEAST_QUOTA, _MOST_QUOTA, _PASSES = 160, 512, 1.2
+_QUOTA = 160  # Variables to raise, and as many to lower, in a block.
+# Blocks take in all free variables once each has moved so many times, and so many moves besides.
+_PASSES, _FIRST_MOVES = 5, 1024
 # The share of the whole problem's gap to which a block is solved: as a rule, if it has all free
 # variables, and if it is everything. SMO's float32 residuals reach no further than the last.
-_SHRINK, _SHRINK_FREE, _SHRINK_WHOLE = 0.25, 0.05, 1e-3
+_SHRINK, _SHRINK_FREE, _SHRINK_WHOLE = 0.25, 0.02, 1e-3
 # SMO's steps for each variable of a block: before the active-set method may follow, in a block
 # where it may not, and before the residuals are renewed in any case.
 _LEAST_STEPS, _USUAL_STEPS, _MOST_STEPS = 1.5, 10.0, 100.0
@@ -87,11 +87,10 @@ def solve(
             continue
 
         patience = _newton_cost(free, size)
-        struggling = spent >= patience or idle > _IDLE_ROUNDS // 2
-        with_free = small or (struggling and free + 2 * _LEAST_QUOTA <= work.block_limit)
-        quota = min(int(_LEAST_QUOTA * moves / (_PASSES * free + _MOST_QUOTA)), _MOST_QUOTA)
-        quota = min(quota, work.block_limit // 2) * (not with_free)
-        draw = Draw(max(quota, _LEAST_QUOTA) // groups, with_free, 0.0, steps + idle)
+        crawling = moves > _PASSES * free + _FIRST_MOVES or idle > _IDLE_ROUNDS // 2
+        fits = free + 2 * _QUOTA <= work.block_limit
+        with_free = small or (fits and (crawling or spent >= patience))
+        draw = Draw(_QUOTA // groups, with_free, 0.0, steps + idle)
         block = whole if small else _choose_block(whole, draw, work)
         count = len(block.rows)
         for k in range(count):
