@@ -82,6 +82,16 @@ SUITES = {
         f"{fits.NOTE} heart_scale has no test rows, so it is scored on its training rows.",
     ),
     "linear": Suite({name: fit.against_rivals for name, fit in LINEAR.items()}, fits.NOTE),
+    "rate": Suite(
+        {name: FITS[name].share_of_sgemm for name in ("a9a", "speaking", "mnist-10000", "mnist")},
+        "The rate counts two operations for each column of each kernel value that the fit asks "
+        "for, as sgemm would spend on it, over the whole fit. Zeros and symmetry are skipped but "
+        "counted, so the share can pass 100%. With few columns the time goes to `exp` instead.",
+    ),
+    "budget": Suite(
+        {name: FITS[name].on_less_memory for name in ("a9a", "speaking", "mnist-10000")},
+        "The time of one fit at each `cache_size`.",
+    ),
     "probability": Suite(
         {n: FITS[n].with_probabilities for n in ("svmguide1", "letter", "a9a", "mnist-10000")},
         "The cost is the time of `SVC(probability=True).fit` over that of the plain fit.",

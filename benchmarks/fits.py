@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 from sklearn.metrics import accuracy_score, log_loss, r2_score
@@ -12,6 +13,7 @@ from benchmarks import exact, rivals
 from benchmarks.datasets import Split
 from benchmarks.report import Ratio, Row, duration
 from benchmarks.timing import isolated, kept, timed
+from widemargin.kernels import blocks
 
 DECISION_TOLERANCE = 1e-3
 # No rival is cut off sooner than this many seconds: one that fits slowly may predict fast.
@@ -19,6 +21,7 @@ LEAST_LIMIT = 2.0
 SINGLE_ROWS = 20
 # Checking every pair of classes in float64 would take longer than the fit.
 CHECKED_PAIRS = 6
+BUDGETS_MB = (400, 200, 100, 50)
 
 NOTE = (
     "Each rival runs in a process of its own and is cut off once it has taken longer than the "
@@ -64,6 +67,17 @@ def race(names: tuple[str, ...], formulation: str, params: dict[str, Any], split
             outcome += f" (error {steps[1].decision_error:.1e})"
         summary.append(f"{name} {duration(fits[name])} + {outcome}")
     return Race(fits, predictions, "; ".join(summary))
+
+
+def _kernel_values(work: Callable[[], object]) -> int:
+    """How many kernel values `work` asks for."""
+    with (
+        mock.patch.object(blocks, "fill", wraps=blocks.fill) as fill,
+        mock.patch.object(blocks, "expand", wraps=blocks.expand) as expand,
+    ):
+        work()
+    filled = sum(len(call.args[2]) * len(call.args[3]) for call in fill.call_args_list)
+    return filled + sum(len(call.args[2]) * len(call.args[5]) for call in expand.call_args_list)
 
 
 @dataclass(frozen=True)
@@ -118,6 +132,27 @@ class Fit:
             "Cost": Ratio(seconds / plain),
             "Held-out log loss": f"{loss:.4f}",
         }
+
+    def share_of_sgemm(self, reuse: bool) -> Row:
+        split = self.load()
+        seconds, model = self._timed_fit(split, **self.params)
+        values = _kernel_values(lambda: model.fit(*split.train))
+        square = np.ones((2048, 2048), np.float32)
+        sgemm = 2 * len(square) ** 3 / timed(lambda: square @ square)[0]
+        rate = 2 * values * split.train.X.shape[1] / seconds
+        return {
+            "Data": self.label,
+            "Fit": duration(seconds),
+            "Kernel values": f"{values / 1e6:,.0f} million",
+            "GFLOP/s": f"{rate / 1e9:.0f}",
+            "sgemm": f"{sgemm / 1e9:.0f}",
+            "Share": f"{rate / sgemm:.0%}",
+        }
+
+    def on_less_memory(self, reuse: bool) -> Row:
+        split = self.load()
+        times = {mb: self._timed_fit(split, **self.params, cache_size=mb)[0] for mb in BUDGETS_MB}
+        return {"Data": self.label} | {f"{mb} MB": duration(each) for mb, each in times.items()}
 
     def _timed_fit(self, split: Split, **params: Any) -> tuple[float, Any]:
         model = getattr(widemargin, self.formulation)(**params)

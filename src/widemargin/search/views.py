@@ -15,8 +15,9 @@ from widemargin.kernels.points import Points
 from widemargin.solver.problem import Batch
 from widemargin.svm.setting import Setting, Targets, variance
 
+_LEAST_KEPT = 10
 _UNCACHED_ROWS = 1500  # A smaller matrix stays in the processor's cache.
-_KEPT_BATCHES = 64  # Leave-one-out has too many folds to keep them all.
+_KEPT_VARIABLES = 2_000_000  # Of all folds' problems. Leave-one-out can have many more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +69,14 @@ class View:
     """The fitted transformers that made X."""
 
     def __post_init__(self) -> None:
+        first = next(iter(self.settings.values()))
         self.order = self._best_order()
         self.places = np.argsort(self.order)
         self._points: dict[bool, Points] = {}
+        classes = len(np.unique(self.y)) if first.formulation.classifies else 2
+        kept = max(_KEPT_VARIABLES // (len(self.y) * classes), _LEAST_KEPT)
         # The cache holds no reference to the view, so that the view is freed at once.
-        self._problems = lru_cache(_KEPT_BATCHES)(
+        self._problems = lru_cache(kept)(
             partial(_problems, self.y, self.sample_weight, self.places)
         )
 
