@@ -88,7 +88,7 @@ def solve(
 
         patience = _newton_cost(free, size)
         crawling = moves > _PASSES * free + _FIRST_MOVES or idle > _IDLE_ROUNDS // 2
-        fits = free + 2 * _QUOTA <= work.block_limit
+        fits = min(free + 2 * _QUOTA, size) <= work.block_limit
         with_free = small or (fits and (crawling or spent >= patience))
         draw = Draw(_QUOTA // groups, with_free, 0.0, steps + idle)
         block = whole if small else _choose_block(whole, draw, work)

@@ -17,7 +17,7 @@ from widemargin.solver.streamed import solve_streamed
 _STORING, _STREAMING = 80, 2e7
 _STREAMED_ROWS = 1000  # About as many rows of the matrix as a problem of middling size needs.
 _SHARED_ROWS = 3000  # Problems on more rows stream less than their matrix would hold.
-_TASK_VARIABLES = 2000
+_TASK_VARIABLES, _MOST_TASKS = 2000, 32  # Not by threads, whose number must change no answer.
 GRAM_SHARE = 0.8
 """Of the memory budget, what stored matrices may take. The rest is scratch space."""
 
@@ -43,8 +43,9 @@ class Solver:
             problems = map(batch.problem, range(batch.size))
             tasks = [partial(solve_streamed, self.source, each, *job, 1) for each in problems]
         else:
-            count = min(batch.size, 4 * self.workers, len(batch.rows) // _TASK_VARIABLES + 1)
-            edges = np.linspace(0, batch.size, count + 1 if self.workers > 1 else 2).astype(int)
+            # Each part gathers the probes' columns anew, so a batch with probes stays whole.
+            count = min(batch.size, _MOST_TASKS, len(batch.rows) // _TASK_VARIABLES + 1)
+            edges = np.linspace(0, batch.size, 2 if len(probes) else count + 1).astype(int)
             parts = map(batch.part, edges[:-1], edges[1:])
             tasks = [partial(solve_stored, self.gram, part, *job) for part in parts]
         return Solutions.join(threads.gather(tasks, min(self.workers, len(tasks))))
