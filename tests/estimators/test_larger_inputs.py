@@ -99,20 +99,30 @@ def test_a_narrow_kernel_on_equally_large_classes():
     assert_same_search("SVC", X, y, {"C": [0.1, 30], "gamma": [8, 200]}, cv=STRATIFIED)
 
 
-@pytest.mark.xfail(reason="held-out values leave out negligible stretches", strict=True)
 def test_a_narrow_kernel_keeps_the_order_of_far_rows():
     X, y = sample("SVC", 1800, 4)
     assert_same_search("SVC", X, y, {"gamma": [200]}, cv=FOLDS, scoring="roc_auc")
 
 
-@pytest.mark.xfail(reason="tiles flush kernel values below 1e-20 to zero", strict=True)
 def test_tiny_values_decide_where_the_intercept_is_zero():
     y = np.repeat([0, 1], 150)
     X = np.random.default_rng(0).normal(size=(300, 30)) + 1.5 * np.eye(30)[y]
     assert_same_search("SVC", X, y, {"C": [0.5, 8], "gamma": [8]}, cv=STRATIFIED)
 
 
-@pytest.mark.xfail(reason="a block's limit depends on the other problems of its task")
+def test_tiny_values_decide_predictions_of_many_rows_as_of_one():
+    y = np.tile([0, 1], 700)
+    X = np.random.default_rng(0).normal(size=(1400, 30)) + 1.5 * np.eye(30)[y]
+    ours, theirs = (each.SVC(C=0.5, gamma=8).fit(X[:1000], y[:1000]) for each in (wm, svm))
+    np.testing.assert_array_equal(ours.predict(X[1000:]), theirs.predict(X[1000:]))
+
+
+def test_one_even_pair_among_uneven_classes():
+    y = np.repeat([0, 1, 2], [1200, 1200, 60])
+    X = np.random.default_rng(0).normal(size=(len(y), 30)) + 1.5 * np.eye(30)[y]
+    assert_same_search("SVC", X, y, {"C": [8], "gamma": [1]}, cv=STRATIFIED)
+
+
 def test_threads_do_not_change_a_fit_of_uneven_classes():
     X, y = sample("SVC", 2400, 5, classes=8)
     fit_on_any_threads("SVC", X, y, gamma=0.5, C=100)

@@ -250,7 +250,7 @@ def rough_inverse(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def exp(_: Any, vector: Any) -> Any:
-    """eˣ for |x| < 80, as 2ⁿ eʳ with |r| ≤ ln(2) / 2 and eʳ a Taylor sum."""
+    """eˣ where that is a normal number, as 2ⁿ eʳ with |r| ≤ ln(2) / 2 and eʳ a Taylor sum."""
     bits = vector.scalar.bitwidth
     mantissa, degree = (23, 7) if bits == 32 else (52, 11)
 

@@ -22,6 +22,7 @@ _BRIEF_WORK = 1e9  # About a twentieth of a second.
 _KERNEL_WORK = 20  # The kernel function costs as much as this many features.
 COSTLY = 100
 """Multiplications above which a value is quicker to fetch from memory than to compute."""
+_VANISHING = {np.float32: -46.0, np.float64: -708.0}
 _NOTHING_KNOWN = np.empty((0, 0, 0), np.float32)
 
 
@@ -41,7 +42,7 @@ def fill(
     matrix, live = out
     mirror = not len(live) and (matrix.size <= tiles.CACHED_VALUES or cost(points) > COSTLY)
     mirror = bool(mirror and not len(known))
-    formula = _formula(kernel)
+    formula = _formula(kernel, np.float32)
     tiles.fill(
         points.double, rows, columns, formula, shift, known, *out, first_row, mirror, scratch, stop
     )
@@ -66,7 +67,7 @@ def expand(
     dtype = np.float64 if precise else np.float32
     packed, streamed = (each.double if precise else each.single for each in (vectors, points))
     weights = np.require(weights, np.float64, ["C", "W"])
-    out, formula = np.zeros((targets.max() + 1, len(rows))), _formula(kernel)
+    out, formula = np.zeros((targets.max() + 1, len(rows))), _formula(kernel, dtype)
 
     def work(span: slice) -> None:
         scratch = _scratch(vectors, int(np.diff(bounds).max()), len(weights), dtype)
@@ -115,9 +116,11 @@ def cut(count: int, work_each: float, workers: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
-def _formula(kernel: Kernel) -> tiles.Formula:
+def _formula(kernel: Kernel, dtype: Any) -> tiles.Formula:
+    """The kernel, for values that end as `dtype`."""
     kind = KERNEL_NAMES.index(kernel.name)
-    return tiles.Formula(kind, float(kernel.gamma), int(kernel.degree), float(kernel.coef0))
+    gamma, coef0 = float(kernel.gamma), float(kernel.coef0)
+    return tiles.Formula(kind, gamma, int(kernel.degree), coef0, _VANISHING[dtype])
 
 
 def _scratch(points: Points, columns: int, sums: int, dtype: Any) -> tiles.Scratch:

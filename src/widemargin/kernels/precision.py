@@ -10,6 +10,9 @@ SINGLE, DOUBLE = 2.0**-24, 2.0**-53
 """The relative error of one rounding."""
 NEGLIGIBLE = SINGLE / 2
 """Leaving out a value of a Gaussian kernel this small costs less than rounding one near 1."""
+FAINT = 1e-9
+"""Beside an intercept below this, as classes of equal size give under a narrow Gaussian kernel,
+values too small for float32 decide the sign."""
 
 
 def sensitivities(kernel: Kernel, vectors: Points, points: Points) -> Array:

@@ -37,7 +37,6 @@ _DOUBLES = PANEL_BYTES // 8
 SUM_LANES = min(16, _DOUBLES)
 _POLY, _RBF, _SIGMOID = map(KERNEL_NAMES.index, ("poly", "rbf", "sigmoid"))
 CACHED_VALUES = 2_000_000  # A larger matrix leaves the cache before it is read.
-_VANISHING = -46.0  # exp of less is flushed to zero, since denormal numbers are slow.
 
 
 class Formula(NamedTuple):
@@ -47,6 +46,8 @@ class Formula(NamedTuple):
     gamma: float
     degree: int
     coef0: float
+    vanishing: float
+    """exp of less is flushed to zero, since denormal numbers are slow."""
 
 
 class Scratch(NamedTuple):
@@ -301,7 +302,7 @@ def _apply(formula: Formula, norms: Array, rows: Array, offset: int, scratch: Sc
             both = column_norms + norms[rows[r]]
             distance = both - load_panel(tile, (r, 0)) * 2.0
             power = where(distance > both * SAME_POINT, distance * -gamma, 0.0)
-            store(tile, (r, 0), where(power > _VANISHING, exp(power), 0.0))
+            store(tile, (r, 0), where(power > formula.vanishing, exp(power), 0.0))
     elif formula.kind == _POLY:
         for r in range(len(rows)):
             base = load_panel(tile, (r, 0)) * gamma + formula.coef0

@@ -17,7 +17,10 @@ _DENSE_WEIGHTS = 2**24  # The most entries of a linear model's w.
 
 
 class Machines:
-    """Machines over shared vectors. The vectors of segment s feed the machines targets[s]."""
+    """Machines over shared vectors. The vectors of segment s feed the machines targets[s].
+
+    `faint` says that even the smallest sums matter.
+    """
 
     def __init__(
         self,
@@ -26,7 +29,9 @@ class Machines:
         coef: Array,
         bounds: Array,
         targets: Array,
+        faint: bool,
     ) -> None:
+        self.faint = faint
         self.kernel, self.vectors, self.coef = kernel, vectors, coef
         self.bounds, self.targets, self.count = bounds, targets, int(targets.max()) + 1
 
@@ -76,7 +81,7 @@ class Machines:
         fits_single = (
             max(self._points.norms.max(), points.norms.max()) < 1e30 and errors.max() < 1e20
         )
-        precise = not (fits_single and np.sqrt(variances.max()) <= _TOLERANCE)
+        precise = self.faint or not (fits_single and np.sqrt(variances.max()) <= _TOLERANCE)
         return expand(
             *(self.kernel, self._points, np.arange(len(self._points)), self.coef),
             *(points, np.arange(len(points)), precise, thread_count(workers)),

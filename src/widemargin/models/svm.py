@@ -9,6 +9,7 @@ import numpy as np
 
 from widemargin.base.arrays import Array, Matrix, is_sparse
 from widemargin.kernels.kernel import Kernel
+from widemargin.kernels.precision import FAINT
 from widemargin.models.decisions import Scheme, Tally, probabilities
 from widemargin.models.machines import Machines
 
@@ -82,7 +83,8 @@ class SVMModel:
             pairs[np.triu_indices(classes, 1)] = np.arange(len(self.intercept))
             targets = (pairs + pairs.T)[~np.eye(classes, dtype=bool)].reshape(classes, -1)
             bounds = np.cumsum([0, *self.class_sizes])
-        return Machines(self.kernel, self.vectors, self.coef, bounds, targets)
+        faint = self.kernel.name == "rbf" and bool((np.abs(self.intercept) < FAINT).any())
+        return Machines(self.kernel, self.vectors, self.coef, bounds, targets, faint)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "machines"}

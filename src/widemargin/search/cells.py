@@ -10,7 +10,10 @@ import numpy as np
 from widemargin.base import progress
 from widemargin.base.arrays import Array
 from widemargin.base.errors import InputError
+from widemargin.kernels.blocks import expand
 from widemargin.kernels.kernel import Kernel
+from widemargin.kernels.precision import FAINT
+from widemargin.kernels.sources import Computed
 from widemargin.models.decisions import Tally
 from widemargin.search.judge import Judge, Score
 from widemargin.search.views import Fold, Path, View
@@ -85,11 +88,16 @@ class Cells:
         setting, classes = path.family.setting, targets.class_count
         with_scores = self.judge.needs_scores or setting.break_ties
         tally = Tally(setting.formulation.scheme(classes), classes, with_scores)
+        if with_scores and solver.gram is not None:
+            # Rows far from all others are ranked by negligible values.
+            solver = replace(solver, gram=solver.gram._replace(live=solver.gram.live[:0]))
         most = _VALUES_AT_ONCE // (len(path.family.scales) * len(probes) + 1)
         for part in _by_first_class(batch, classes, most) if tally.voting else [batch]:
             solutions = self._solve(path, part, probes, solver)
             factor, intercept = setting.formulation.outputs(solutions.reports)
             values = solutions.probed
+            if isinstance(solver.source, Computed) and solver.source.local:
+                _recompute_faint(solver.source, part, solutions, intercept, probes)
             if (factor != 1).any():
                 values *= factor[..., None]
             values += intercept[..., None]
@@ -102,6 +110,18 @@ class Cells:
         if (solutions.reports["status"] != OPTIMAL).any():
             self.shortfalls.append(shortfall(solutions.reports, limits.tol) or "")
         return solutions
+
+
+def _recompute_faint(
+    source: Computed, batch: Batch, solutions: Solutions, intercept: Array, probes: Array
+) -> None:
+    """Redo in float64 the held-out values whose sign hangs on what float32 flushed to zero."""
+    for p in np.flatnonzero((np.abs(intercept) < FAINT).any(axis=0)).tolist():
+        values, span, points = solutions.probed[:, p], batch.span(p), source.points
+        faint = np.flatnonzero((np.abs(values) < FAINT).any(axis=0))
+        if len(faint):
+            vectors = (points, batch.rows[span], solutions.coef[:, span])
+            values[:, faint] = expand(source.kernel, *vectors, points, probes[faint], True, 1)
 
 
 def _by_first_class(batch: Batch, classes: int, most: int) -> Iterator[Batch]:

@@ -87,8 +87,10 @@ def _worth_skipping(gram: Gram, batch: Batch) -> bool:
     size = len(gram.diagonal)
     if np.bitwise_count(gram.live.view(np.uint64)).sum() * PADDING > _MOST_LIVE * size**2:
         return False
+    starts = batch.offsets[:-1].clip(max=len(batch.rows) - 1)
     pulls = np.array([batch.target, batch.target * (batch.upper - batch.lower)])
-    return bool((np.abs(pulls.sum(axis=1)) > 1e-9 * np.abs(pulls).sum(axis=1)).all())
+    net, gross = (np.add.reduceat(each, starts, axis=1) for each in (pulls, np.abs(pulls)))
+    return bool((np.abs(net) > 1e-9 * gross).all())
 
 
 @compiled
