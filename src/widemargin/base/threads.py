@@ -83,6 +83,10 @@ class Countdown:
         tasks, self._tasks = self._tasks, []
         return [partial(self._run, task) for task in tasks]
 
+    @property
+    def done(self) -> bool:
+        return self._done.is_set()
+
     def wait(self) -> None:
         """Block until all have ended. They must have started before the task that waits."""
         while not self._done.wait(_POLL_SECONDS):

@@ -1,6 +1,5 @@
 """The order of a search's work: each kernel matrix is filled once, for all paths that need it."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -37,7 +36,7 @@ class Schedule:
     def __init__(self, follow: Follow, budget: int, workers: int, in_given_order: bool) -> None:
         self.follow, self.budget, self.workers = follow, budget, workers
         self.in_given_order = in_given_order
-        self._in_use: deque[tuple[Countdown, Array]] = deque()
+        self._in_use: list[tuple[Countdown, Array]] = []
         self._products: tuple[Points, Array, Countdown] | None = None
 
     def tasks(self, views: Iterable[View]) -> Iterator[Task]:
@@ -103,7 +102,8 @@ class Schedule:
         """
         buffer = np.empty(0, np.float32)
         while len(self._in_use) > others:
-            solved, buffer = self._in_use.popleft()
+            ended = (k for k, (solved, _) in enumerate(self._in_use) if solved.done)
+            solved, buffer = self._in_use.pop(next(ended, 0))
             solved.wait()
         if 0 < size <= buffer.nbytes:
             return buffer

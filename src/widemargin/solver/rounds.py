@@ -40,7 +40,7 @@ from widemargin.solver.workspace import (
 )
 
 _LANES = 16
-_QUOTA = 160  # Variables to raise, and as many to lower, in a block.
+_QUOTA = 128  # Variables to raise, and as many to lower, in a block.
 # Blocks take in all free variables once each has moved so many times, and so many moves besides.
 _PASSES, _FIRST_MOVES = 5, 1024
 # The share of the whole problem's gap to which a block is solved: as a rule, if it has all free

@@ -19,7 +19,8 @@ from widemargin.base.simd import filled, load, prefetch, store, widen
 _LANES = 16
 _AHEAD = 3
 _SHORTEST_RUN = 4  # On average.
-_STREAMS = 8  # Rows read side by side: enough to keep the memory bus busy.
+# Rows read side by side, and columns fetched in advance: enough to keep the memory bus busy.
+_STREAMS, _COLUMNS_AHEAD = 4, 512
 
 
 @inner
@@ -27,10 +28,14 @@ def add_rows(
     matrix: Array, live: Array, rows: Array, weights: Array, count: int, out: Array
 ) -> None:
     """out += Σ weights[k] · matrix[rows[k]] for k < count, in float64."""
+    width = matrix.shape[2]
     for k in range(count if len(live) else 0):
-        values, weight = matrix[0, rows[k]], weights[k]
+        values, weight, following = matrix[0, rows[k]], weights[k], rows[min(k + 1, count - 1)]
         for word in range(live.shape[1]):
-            found = live[rows[k], word]
+            found, coming = live[rows[k], word], live[following, word]
+            while coming:
+                _fetch(matrix, 0, following, (64 * word + trailing_zeros(coming)) * PADDING)
+                coming &= coming - 1
             while found:
                 column = (64 * word + trailing_zeros(found)) * PADDING
                 found &= found - 1
@@ -39,11 +44,20 @@ def add_rows(
     for plane in range(0 if len(live) else matrix.shape[0]):
         for first in range(0, count, _STREAMS):
             last = min(first + _STREAMS, count)
-            for column in range(0, matrix.shape[2], PADDING):
-                sums = load(out, column, PADDING)
+            for column in range(0, width, PADDING):
+                sums, ahead = load(out, column, PADDING), column + min(_COLUMNS_AHEAD, width)
+                later, ahead = (_STREAMS, ahead - width) if ahead >= width else (0, ahead)
                 for k in range(first, last):
+                    _fetch(matrix, plane, rows[min(k + later, count - 1)], ahead)
                     sums += widen(load(matrix, (plane, rows[k], column), PADDING)) * weights[k]
                 store(out, column, sums)
+
+
+@inner
+def _fetch(matrix: Array, plane: int, row: int, column: int) -> None:
+    """Start fetching a stretch."""
+    prefetch(matrix, (plane, row, column))
+    prefetch(matrix, (plane, row, column + _LANES))
 
 
 @inner

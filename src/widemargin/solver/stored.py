@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.base import threads
-from widemargin.base.arrays import PADDING, Array, padded, reused
+from widemargin.base.arrays import PADDING, Array, aligned_empty, padded, reused
 from widemargin.base.compile import compiled, inner
 from widemargin.kernels.sources import Gram
 from widemargin.kernels.tiles import CACHED_VALUES
@@ -21,7 +21,6 @@ from widemargin.solver.workspace import (
     GATHERED,
     LISTED,
     PLACES,
-    PROBED,
     RUNS,
     SMALL,
     TARGET,
@@ -31,6 +30,7 @@ from widemargin.solver.workspace import (
 
 NO_ROWS = np.empty(0, np.int64)
 _MOST_LIVE = 0.6  # Of a matrix. Whole rows are read faster than more of them in stretches.
+_PROBED_AT_ONCE = 96  # Rows, which stay in the cache from scale to scale.
 _SAMPLED_ROWS = 16
 _BRIEF_STEPS = 10_000
 _GROW_ABOVE = 0.2  # Bounded variables for each free one, above which β grows with its bounds.
@@ -38,11 +38,13 @@ _GROW_ABOVE = 0.2  # Bounded variables for each free one, above which β grows w
 
 class _Probes(NamedTuple):
     """The rows at which Kβ is wanted. For problems with a matrix of their own, `columns` has those
-    columns of the Gram matrix, and `sums` the values so far."""
+    columns of the Gram matrix, and the rest is scratch space with a row for each scale."""
 
     rows: Array
     columns: Array
     sums: Array
+    growths: Array
+    totals: Array
 
 
 def solve_stored(
@@ -63,7 +65,8 @@ def solve_stored(
     run_ends = np.empty(len(probes) + 1, np.int64)
     run_ends = run_ends[: find_runs(probes, run_ends)]
     gather_rows(gram.matrix, np.arange(rows), probes, run_ends, columns)
-    asked = _Probes(probes, columns, np.zeros(padded(len(probes))))
+    sums = aligned_empty((len(scales), padded(len(probes))), np.float64)
+    asked = _Probes(probes, columns, sums, *np.empty((2, len(scales))))
     limits = Limits(float(limits.tol), int(limits.max_steps))
     _solve_paths(gram, isolated, batch, scales, limits, asked, solutions, work, threads.stop_flag())
     threads.check_stop()
@@ -111,14 +114,7 @@ def _solve_paths(
         whole, held = _begin(gram, batch, p, scales[0], isolated or len(scales) > 1, work)
         if isolated:
             _find_isolated(whole, work)
-        _follow(
-            whole.matrix,
-            whole,
-            work.lists[PLACES],
-            0.0,
-            work,
-            work.product[: whole.matrix.shape[2]],
-        )
+        _start_product(whole, work)
         for s in range(len(scales)):
             if stop[0]:
                 return
@@ -138,10 +134,39 @@ def _solve_paths(
             if size > work.compact_limit:
                 for k in range(len(probed)):
                     probed[k] = work.product[probes.rows[k]] + total
-            elif len(probed):
-                _follow(probes.columns, whole, whole.rows, growth if s else 0.0, work, probes.sums)
-                for k in range(len(probed)):
-                    probed[k] = probes.sums[k] + total
+            probes.growths[s], probes.totals[s] = growth, total
+        if size <= work.compact_limit and len(probes.rows):
+            _probe_path(probes, whole, out, p, first, work)
+
+
+@inner
+def _probe_path(
+    probes: _Probes, whole: Block, out: Solutions, p: int, first: int, work: Workspace
+) -> None:
+    """Give Kβ at the probes for every scale, each from the last and the variables that moved."""
+    listed, weights, sums, size = (
+        work.lists[LISTED],
+        work.state[WEIGHTS],
+        probes.sums,
+        len(whole.rows),
+    )
+    for s in range(len(sums)):
+        for k in range(sums.shape[1]):
+            sums[s, k] = 0.0
+    for top in range(0, size, _PROBED_AT_ONCE):
+        for s in range(len(sums)):
+            now, before = out.coef[s, first:], out.coef[max(s - 1, 0), first:]
+            growth, count = probes.growths[s] if s else 0.0, 0
+            for v in range(top, min(top + _PROBED_AT_ONCE, size)):
+                listed[count], weights[count] = whole.rows[v], now[v] - growth * before[v]
+                count += weights[count] != 0
+            add_rows(probes.columns, whole.live, listed, weights, count, sums[s])
+    for s in range(len(sums)):
+        now, before, probed = sums[s], sums[max(s - 1, 0)], out.probed[s, p]
+        growth, total = probes.growths[s] if s else 0.0, probes.totals[s]
+        for k in range(len(probed)):
+            now[k] += growth * before[k]
+            probed[k] = now[k] + total
 
 
 @inner
@@ -176,7 +201,6 @@ def _begin(
         in_first = total if v < whole.split else in_first
         if state[BETA, v]:
             need_row(whole, v)
-        state[PROBED, v] = 0.0
     return whole, (total, in_first)
 
 
@@ -210,15 +234,11 @@ def widen_bounds(state: Array, size: int, ratio: float, sums_grow: bool) -> floa
 
 
 @inner
-def _follow(
-    matrix: Array, whole: Block, rows: Array, growth: float, work: Workspace, out: Array
-) -> None:
-    """Make out = Σ β[v] · matrix[rows[v]], from `growth` times its value at the last call."""
+def _start_product(whole: Block, work: Workspace) -> None:
     state, listed, count = work.state, work.lists[LISTED], 0
     for v in range(len(whole.rows)):
-        change = state[BETA, v] - state[PROBED, v] * growth
-        listed[count], state[WEIGHTS, count], state[PROBED, v] = rows[v], change, state[BETA, v]
-        count += change != 0
-    for k in range(len(out)):
-        out[k] *= growth
-    add_rows(matrix, whole.live, listed, state[WEIGHTS], count, out)
+        listed[count], state[WEIGHTS, count] = work.lists[PLACES, v], state[BETA, v]
+        count += state[BETA, v] != 0
+    for k in range(whole.matrix.shape[2]):
+        work.product[k] = 0.0
+    add_rows(whole.matrix, whole.live, listed, state[WEIGHTS], count, work.product)

@@ -10,9 +10,9 @@ from widemargin.solver.newton import FLOAT_ROWS, LIST_ROWS, Factor, factor_width
 from widemargin.solver.selection import SPARE, STATE_ROWS
 from widemargin.solver.smo import SMO_ROWS
 
-# Further rows of the whole problem's state: its target, β before a round and when last probed,
+# Further rows of the whole problem's state: its target, β before a round,
 # how freely it moves (see `isolated.py`), and a list's weights.
-TARGET, BEFORE, PROBED, EASE, WEIGHTS = range(STATE_ROWS, STATE_ROWS + 5)
+TARGET, BEFORE, EASE, WEIGHTS = range(STATE_ROWS, STATE_ROWS + 4)
 # Rows of `lists`. By variable: its row in the matrix in use, and whether that is gathered. By
 # position in the block: the variable, its row, and whether that is gathered. Then a spare list.
 PLACES, GATHERED, CHOSEN, BLOCK_ROWS, BLOCK_GATHERED, LISTED, RUNS = range(7)
